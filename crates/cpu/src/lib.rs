@@ -1,0 +1,1 @@
+//! Internal to Whitecap, with no stable API: the BVH builder and the CPU back ends

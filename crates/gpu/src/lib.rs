@@ -1,0 +1,1 @@
+//! Internal to Whitecap, with no stable API: the CUDA and OptiX back end

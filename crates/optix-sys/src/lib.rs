@@ -1,0 +1,1 @@
+//! Internal to Whitecap, with no stable API: OptiX bindings, loaded from the driver

@@ -1,0 +1,1 @@
+//! A fast spectral path tracer for pbrt-v4 scenes, on NVIDIA GPUs and CPUs
