@@ -1,1 +1,29 @@
-//! Internal to Whitecap, with no stable API: shading, written once for the CPU and the GPU
+//! Internal to Whitecap, with no stable API: shading, written once for the CPU and the GPU.
+//!
+//! This crate knows no files, CUDA or OptiX. Positions and directions are in render space (world space with the
+//! camera at the origin), directions have unit length and point away from a surface, and densities are per solid
+//! angle, unless a name says otherwise.
+#![cfg_attr(target_arch = "nvptx64", no_std, feature(asm_experimental_arch))]
+
+pub mod bsdf;
+pub mod bvh;
+pub mod camera;
+pub mod features;
+pub mod filter;
+pub mod light;
+pub mod material;
+pub mod math;
+pub mod medium;
+pub mod memory;
+pub mod motion;
+pub mod ray;
+pub mod sampler;
+pub mod scene;
+pub mod shape;
+pub mod spectrum;
+pub mod texture;
+pub mod view;
+
+pub use features::Features;
+pub use memory::{NONE, Span, Table};
+pub use scene::Scene;

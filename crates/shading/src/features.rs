@@ -1,0 +1,152 @@
+//! The features that a scene uses. Kernels are compiled with the mask as a constant, so unused code costs nothing.
+
+use core::ops::{BitAnd, BitOr, BitOrAssign, Not};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Features(pub u64);
+
+macro_rules! features {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        #[expect(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Bit { $($name,)* }
+        impl Features {
+            $($(#[$doc])* pub const $name: Self = Self(1 << Bit::$name as u64);)*
+        }
+    };
+}
+
+features! {
+    // Geometry.
+    INSTANCES,
+    MOVING_INSTANCES,
+    ALPHA,
+    SPHERES,
+    DISKS,
+    CYLINDERS,
+    PATCHES,
+    CURVES,
+    VERTEX_NORMALS,
+    /// Some geometry needs `Surface::derivatives`: for textures, bumps, anisotropy or hair.
+    DERIVATIVES,
+
+    // Materials.
+    DIFFUSE,
+    CONDUCTOR,
+    DIELECTRIC,
+    THIN_DIELECTRIC,
+    DIFFUSE_TRANSMISSION,
+    /// The closed-form model of a coated diffuse surface.
+    COATED_DIFFUSE,
+    /// The random walk through a coat.
+    LAYERED,
+    HAIR,
+    MEASURED,
+    SUBSURFACE,
+    MIX,
+    INTERFACE,
+    BUMP,
+    DISPERSION,
+
+    // Textures.
+    /// Slots that hold a single image lookup.
+    IMAGE_TEXTURES,
+    /// Slots that hold any other texture.
+    TEXTURE_GRAPHS,
+    EWA_FILTER,
+
+    // Lights.
+    AREA_LIGHTS,
+    TEXTURED_EMITTERS,
+    /// Point and spot lights.
+    POINT_LIGHTS,
+    /// Goniometric and projection lights.
+    IMAGE_LIGHTS,
+    DISTANT_LIGHTS,
+    UNIFORM_SKY,
+    IMAGE_SKY,
+    PORTAL,
+    LIGHT_TREE,
+
+    // Media.
+    HOMOGENEOUS_MEDIA,
+    GRID_MEDIA,
+    RGB_GRID_MEDIA,
+    SPARSE_GRID_MEDIA,
+    CLOUD_MEDIA,
+    EMISSIVE_MEDIA,
+
+    // View.
+    THIN_LENS,
+    REALISTIC_LENS,
+    MOVING_CAMERA,
+    INDEPENDENT_SAMPLER,
+    REGULARIZE,
+    SPECTRAL_FILM,
+}
+
+impl Features {
+    pub const EMPTY: Self = Self(0);
+    pub const ALL: Self = Self(u64::MAX);
+    /// Every primitive that is not a triangle.
+    pub const SHAPES: Self = Self::union([Self::SPHERES, Self::DISKS, Self::CYLINDERS, Self::PATCHES, Self::CURVES]);
+    pub const TEXTURES: Self = Self::union([Self::IMAGE_TEXTURES, Self::TEXTURE_GRAPHS]);
+    pub const SKIES: Self = Self::union([Self::UNIFORM_SKY, Self::IMAGE_SKY, Self::PORTAL]);
+    pub const MOTION: Self = Self::union([Self::MOVING_INSTANCES, Self::MOVING_CAMERA]);
+    pub const MEDIA: Self = Self::union([
+        Self::HOMOGENEOUS_MEDIA,
+        Self::GRID_MEDIA,
+        Self::RGB_GRID_MEDIA,
+        Self::SPARSE_GRID_MEDIA,
+        Self::CLOUD_MEDIA,
+    ]);
+
+    pub const fn union<const N: usize>(parts: [Self; N]) -> Self {
+        let (mut bits, mut i) = (0, 0);
+        while i < N {
+            bits |= parts[i].0;
+            i += 1;
+        }
+        Self(bits)
+    }
+
+    #[inline(always)]
+    pub const fn intersects(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    /// These features if `condition` holds, otherwise none.
+    pub const fn when(self, condition: bool) -> Self {
+        if condition { self } else { Self::EMPTY }
+    }
+}
+
+impl BitOr for Features {
+    type Output = Self;
+    #[inline(always)]
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Features {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+impl BitAnd for Features {
+    type Output = Self;
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl Not for Features {
+    type Output = Self;
+    #[inline(always)]
+    fn not(self) -> Self {
+        Self(!self.0)
+    }
+}

@@ -1,0 +1,194 @@
+//! The flat scene: plain arrays, with indices for pointers, and the handle through which shading reads them.
+
+use crate::view::View;
+use crate::{Features, Table, bvh, camera, filter, light, material, medium, motion, shape, texture};
+use glam::Vec4;
+
+/// Declares the scene once: as the host's vectors, as the block that the GPU reads, and as `Scene`'s accessors.
+macro_rules! scene {
+    (
+        view { $($view:ident: $View:ty,)* }
+        constants { $($(#[$constant_doc:meta])* $constant:ident: $Constant:ty,)* }
+        tables { $($(#[$table_doc:meta])* $table:ident: $Entry:ty => $kind:literal,)* }
+    ) => {
+        /// Everything that the loader produces and a back end needs, except the view.
+        #[cfg(not(target_arch = "nvptx64"))]
+        #[derive(Clone, Default)]
+        pub struct FlatScene {
+            pub features: Features,
+            $($(#[$constant_doc])* pub $constant: $Constant,)*
+            $($(#[$table_doc])* pub $table: Vec<$Entry>,)*
+        }
+
+        /// A scene and a view, with the tables at their addresses on one device.
+        #[derive(Clone, Copy)]
+        #[repr(C)]
+        pub struct SceneData<'a> {
+            pub view: View,
+            pub features: Features,
+            $($constant: $Constant,)*
+            $(pub $table: Table<'a, $Entry>,)*
+        }
+
+        #[cfg(not(target_arch = "nvptx64"))]
+        impl FlatScene {
+            /// The scene as the host reads it.
+            pub fn data(&self, view: &View) -> SceneData<'_> {
+                SceneData {
+                    view: *view,
+                    features: self.features | view.features(),
+                    $($constant: self.$constant,)*
+                    $($table: Table::new(&self.$table),)*
+                }
+            }
+
+            /// Where each table is on the host, in the order of `SceneData::relocated`.
+            pub fn tables(&self) -> Vec<HostTable> {
+                vec![$(HostTable {
+                    kind: $kind,
+                    start: self.$table.as_ptr().cast(),
+                    bytes: size_of_val(self.$table.as_slice()),
+                },)*]
+            }
+        }
+
+        #[cfg(not(target_arch = "nvptx64"))]
+        impl SceneData<'_> {
+            /// The same scene with its tables at other addresses.
+            ///
+            /// # Safety
+            /// Each address must hold a copy of its table wherever and whenever the result is read.
+            pub unsafe fn relocated(mut self, addresses: &[u64]) -> Self {
+                let mut addresses = addresses.iter().copied();
+                $(
+                    let address = addresses.next().expect("one address for each table");
+                    // SAFETY: the caller's promise.
+                    self.$table = unsafe { Table::from_address(address, self.$table.len() as usize) };
+                )*
+                self
+            }
+        }
+
+        impl<'a> Scene<'a> {
+            $(accessor!($view: $View, view.$view);)*
+            $(accessor!($constant: $Constant, $constant);)*
+            $(accessor!($table: Table<'a, $Entry>, $table);)*
+        }
+    };
+}
+
+macro_rules! accessor {
+    ($name:ident: $Type:ty, $($field:ident).+) => {
+        #[inline(always)]
+        pub fn $name(self) -> $Type {
+            #[cfg(target_arch = "nvptx64")]
+            // SAFETY: `Scene::of_launch` promised a `SceneData` at the start of the block.
+            return unsafe { crate::memory::device::load_parameter(core::mem::offset_of!(SceneData, $($field).+)) };
+            #[cfg(not(target_arch = "nvptx64"))]
+            self.data.$($field).+
+        }
+    };
+}
+
+scene! {
+    view {
+        camera: camera::Camera,
+        filter: filter::Filter,
+        film: crate::view::Film,
+        sampler: crate::sampler::Sampler,
+        integrator: crate::view::Integrator,
+    }
+    constants {
+        /// Of all geometry, over the whole shutter interval.
+        bounds: crate::math::Bounds,
+        lighting: light::Lighting,
+    }
+    tables {
+        vertices: shape::Vertex => "geometry",
+        /// Grouped by prototype; see `Prototype`.
+        primitives: shape::Primitive => "geometry",
+        shapes: shape::Shape => "geometry",
+        geometries: shape::Geometry => "geometry",
+        /// The first is the geometry outside any instance.
+        prototypes: shape::Prototype => "geometry",
+        instances: shape::Instance => "instances",
+        motions: motion::Motion => "instances",
+
+        /// Filled by the back ends that trace rays themselves.
+        bvh_nodes: bvh::Node => "acceleration structure",
+        bvh_leaves: bvh::Leaf => "acceleration structure",
+
+        materials: material::Material => "materials",
+
+        textures: texture::Texture => "textures",
+
+        lights: light::Light => "lights",
+
+        media: medium::Medium => "media",
+
+        /// Dense spectra, distributions and other runs of numbers.
+        floats: f32 => "lookup tables",
+        /// The same, for data that is read four numbers at a time.
+        vectors: Vec4 => "lookup tables",
+    }
+}
+
+/// A table's bytes, which may include padding, for copying to a device.
+#[cfg(not(target_arch = "nvptx64"))]
+pub struct HostTable {
+    /// What a report on memory calls it.
+    pub kind: &'static str,
+    pub start: *const u8,
+    pub bytes: usize,
+}
+
+/// Shading's access to the scene. On the GPU it has no size: the scene is in constant memory.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    #[cfg(not(target_arch = "nvptx64"))]
+    data: &'a SceneData<'a>,
+    #[cfg(not(target_arch = "nvptx64"))]
+    features: Features,
+    #[cfg(target_arch = "nvptx64")]
+    data: core::marker::PhantomData<&'a ()>,
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+impl<'a> Scene<'a> {
+    pub fn new(data: &'a SceneData<'a>) -> Self {
+        Self { data, features: data.features }
+    }
+
+    /// The scene as a kernel compiled for `features` sees it.
+    pub fn specialised(self, features: Features) -> Self {
+        Self { features, ..self }
+    }
+
+    /// Whether the scene uses any of `features`. Guard every optional piece of code with it.
+    #[inline(always)]
+    pub fn has(self, features: Features) -> bool {
+        self.features.intersects(features)
+    }
+}
+
+#[cfg(target_arch = "nvptx64")]
+impl Scene<'static> {
+    /// # Safety
+    /// The module's `params` block must start with a `SceneData` whose tables are on this device.
+    #[inline(always)]
+    pub unsafe fn of_launch() -> Self {
+        Self { data: core::marker::PhantomData }
+    }
+}
+
+#[cfg(target_arch = "nvptx64")]
+impl Scene<'_> {
+    /// The host writes the mask over the number below before the driver compiles the module.
+    #[inline(always)]
+    pub fn has(self, features: Features) -> bool {
+        let mask: u64;
+        // SAFETY: a move of a constant.
+        unsafe { core::arch::asm!("mov.u64 {}, 0xFEA7FEA7FEA7FEA7;", out(reg64) mask, options(pure, nomem, nostack)) };
+        Features(mask).intersects(features)
+    }
+}

@@ -1,0 +1,129 @@
+//! Triangles: the watertight intersection test and the surface at a hit.
+
+use super::{Derivatives, Geometry, Surface, Vertex};
+use crate::math::{Frame, face_forward, normalize, rounded_mul, steady_mul_add};
+use crate::{Features, Scene};
+use glam::{Vec2, Vec3, vec2, vec3};
+
+/// A ray, prepared for Woop, Benthin and Wald's watertight test (2013): axes are permuted and sheared until it runs
+/// along z from the origin.
+#[derive(Clone, Copy, Debug)]
+pub struct ShearedRay {
+    /// The axes that become x, y and z.
+    pub axes: [u32; 3],
+    origin: Vec3,
+    shear: Vec3,
+}
+
+impl ShearedRay {
+    #[inline(always)]
+    pub fn new(origin: Vec3, direction: Vec3) -> Self {
+        let size = direction.abs();
+        let (x_longest, y_longest) = (size.x >= size.y && size.x >= size.z, size.y >= size.z);
+        let permute = |v: Vec3| match (x_longest, y_longest) {
+            (true, _) => vec3(v.y, v.z, v.x),
+            (false, true) => vec3(v.z, v.x, v.y),
+            (false, false) => v,
+        };
+        let axes = match (x_longest, y_longest) {
+            (true, _) => [1, 2, 0],
+            (false, true) => [2, 0, 1],
+            (false, false) => [0, 1, 2],
+        };
+        let direction = permute(direction);
+        let inverse = 1.0 / direction.z;
+        Self { axes, origin: permute(origin), shear: vec3(-direction.x * inverse, -direction.y * inverse, inverse) }
+    }
+
+    /// The hit's t, u and v. Each of `x`, `y` and `z` holds one of `axes` for the three vertices.
+    #[inline(always)]
+    pub fn intersect(&self, x: Vec3, y: Vec3, z: Vec3, t_max: f32) -> Option<(f32, f32, f32)> {
+        // A vertex must land on the same point in every triangle that shares it, and an edge function must change
+        // only its sign with the edge's direction. Hence the explicit rounding.
+        let z = z - self.origin.z;
+        let project = |x: f32, y: f32, z: f32| {
+            vec2(steady_mul_add(self.shear.x, z, x - self.origin.x), steady_mul_add(self.shear.y, z, y - self.origin.y))
+        };
+        let (a, b, c) = (project(x.x, y.x, z.x), project(x.y, y.y, z.y), project(x.z, y.z, z.z));
+        let edge = |p: Vec2, q: Vec2| rounded_mul(p.x, q.y) - rounded_mul(p.y, q.x);
+        let weights = vec3(edge(b, c), edge(c, a), edge(a, b));
+        if (weights.min_element() < 0.0) & (weights.max_element() > 0.0) {
+            return None;
+        }
+        // A triangle without area gives a NaN here, which fails the test below.
+        let weights = weights * (1.0 / weights.element_sum());
+        let t = weights.dot(z) * self.shear.z;
+        ((t > 0.0) & (t < t_max)).then_some((t, weights.y, weights.z))
+    }
+}
+
+#[inline(always)]
+pub fn vertices(scene: Scene, [a, b, c]: [u32; 3]) -> [Vertex; 3] {
+    [scene.vertices().at(a), scene.vertices().at(b), scene.vertices().at(c)]
+}
+
+/// See `Surface::clearance`. It covers the rounding of the position and that of a tracer's test, which grows with the
+/// triangle's size.
+#[inline(always)]
+pub fn clearance(first: Vec3, edge1: Vec3, edge2: Vec3, normal: Vec3) -> f32 {
+    let extent = edge1.abs() + edge2.abs();
+    f32::EPSILON * (2.0 * (first.abs() + extent).dot(normal.abs()) + 3.0 * extent.max_element())
+}
+
+/// The surface where the second and third vertex have the weights `u` and `v`.
+#[inline(always)]
+pub fn surface(scene: Scene, geometry: &Geometry, indices: [u32; 3], u: f32, v: f32) -> Surface {
+    let [a, b, c] = vertices(scene, indices);
+    let (edge1, edge2) = (b.position - a.position, c.position - a.position);
+    // Scaled first, since the square of a tiny triangle's area underflows.
+    let wound = edge1.cross(edge2);
+    let wound = normalize(wound * (1.0 / wound.abs().max_element()));
+    let mut normal = if geometry.is(Geometry::FLIPPED) { -wound } else { wound };
+    let mut shading_normal = normal;
+    if scene.has(Features::VERTEX_NORMALS) && geometry.is(Geometry::HAS_NORMALS) {
+        let blend = a.normal * (1.0 - u - v) + b.normal * u + c.normal * v;
+        if blend.length_squared() > 1e-30 {
+            shading_normal = normalize(blend);
+            normal = face_forward(normal, shading_normal);
+        }
+    }
+    let (first_uv, step1, step2) = match geometry.is(Geometry::HAS_UVS) {
+        true => (vec2(a.u, a.v), vec2(b.u - a.u, b.v - a.v), vec2(c.u - a.u, c.v - a.v)),
+        false => (Vec2::ZERO, Vec2::X, Vec2::ONE),
+    };
+    let mut surface = Surface {
+        position: a.position + (edge1 * u + edge2 * v),
+        clearance: clearance(a.position, edge1, edge2, normal),
+        normal,
+        shading_normal,
+        uv: first_uv + step1 * u + step2 * v,
+        geometry: *geometry,
+        ..Surface::default()
+    };
+    if surface.has_derivatives(scene) {
+        let determinant = step1.perp_dot(step2);
+        let degenerate = determinant.abs() < 1e-9;
+        let by_uv = |change1: Vec3, change2: Vec3, otherwise: (Vec3, Vec3)| {
+            let inverse = 1.0 / determinant;
+            let along_u = (change1 * step2.y - change2 * step1.y) * inverse;
+            if degenerate { otherwise } else { (along_u, (change2 * step1.x - change1 * step2.x) * inverse) }
+        };
+        let any = Frame::from_z(wound);
+        let (dpdu, dpdv) = by_uv(edge1, edge2, (any.x, any.y));
+        let (dndu, dndv) = by_uv(b.normal - a.normal, c.normal - a.normal, (Vec3::ZERO, Vec3::ZERO));
+        surface.derivatives = Derivatives { dpdu, dpdv, shading_dpdu: dpdu, shading_dpdv: dpdv, dndu, dndv };
+        if geometry.is(Geometry::HAS_NORMALS | Geometry::HAS_TANGENTS) {
+            let mut tangent = dpdu;
+            if geometry.is(Geometry::HAS_TANGENTS) {
+                let at = |i: usize| scene.vectors().at(indices[i].wrapping_add(geometry.tangent_offset)).truncate();
+                let blend = at(0) * (1.0 - u - v) + at(1) * u + at(2) * v;
+                tangent = if blend == Vec3::ZERO { dpdu } else { blend };
+            }
+            let bitangent = shading_normal.cross(tangent);
+            let any = Frame::from_z(shading_normal);
+            (surface.derivatives.shading_dpdu, surface.derivatives.shading_dpdv) =
+                if bitangent == Vec3::ZERO { (any.x, any.y) } else { (bitangent.cross(shading_normal), bitangent) };
+        }
+    }
+    surface
+}

@@ -1,0 +1,114 @@
+//! How a scene is looked at: everything that may change between two renders of one loaded scene.
+
+use crate::Features;
+use crate::camera::Camera;
+use crate::filter::Filter;
+use crate::sampler::{Sampler, Sequence};
+use glam::{UVec2, Vec3};
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct View {
+    pub camera: Camera,
+    pub filter: Filter,
+    pub film: Film,
+    pub sampler: Sampler,
+    pub integrator: Integrator,
+}
+
+impl View {
+    pub fn features(&self) -> Features {
+        self.camera.features()
+            | Features::INDEPENDENT_SAMPLER.when(self.sampler.sequence == Sequence::Independent)
+            | Features::REGULARIZE.when(self.integrator.regularize)
+            | Features::SPECTRAL_FILM.when(self.film.buckets > 0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Film {
+    /// Of the full frame; at most 65,535 each way.
+    pub resolution: UVec2,
+    /// The pixels that are rendered: the first, and how many each way.
+    pub origin: UVec2,
+    pub size: UVec2,
+    /// The start of `DENSE_LEN` entries in the scene's vectors. With the entry's xyz as the response at λ,
+    /// sensor RGB = exposure × ∫ response(λ) L(λ) dλ.
+    pub response: u32,
+    /// Likewise, output RGB = ∫ albedo_response(λ) albedo(λ) dλ, which is one for white.
+    pub albedo_response: u32,
+    pub exposure: f32,
+    /// Samples are scaled down until no sensor component exceeds this.
+    pub max_component: f32,
+    /// The rows of the matrix from sensor RGB to the output colour space.
+    pub output_from_sensor: [Vec3; 3],
+    /// A spectral film's number of buckets, otherwise zero, and the nanometres that they cover.
+    pub buckets: u32,
+    pub bucket_range: [f32; 2],
+}
+
+impl Film {
+    #[inline(always)]
+    pub fn pixel_count(&self) -> u32 {
+        self.size.x * self.size.y
+    }
+}
+
+/// What the three colour channels of a render hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Quantity {
+    #[default]
+    Radiance,
+    AmbientOcclusion,
+    /// For denoisers: the albedo, in [0, 1], of the first surface that is neither mirror nor glass.
+    GuideAlbedo,
+    /// For denoisers: that surface's shading normal in world space, on the side that the path came from.
+    GuideNormal,
+    /// This and the rest describe the first surface, in render space, and are zero where there is none.
+    Albedo,
+    Normal,
+    ShadingNormal,
+    Position,
+    /// One, the distance from the camera, and zero.
+    AlphaAndDepth,
+    /// u, v and zero.
+    Uv,
+    /// The magnitudes of the change in camera-space z across a pixel in x and y, and zero.
+    DepthSlopes,
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Integrator {
+    pub quantity: Quantity,
+    /// The most scattering events on a path, up to `Integrator::DEEPEST`.
+    pub max_depth: u32,
+    /// How far ambient occlusion looks.
+    pub occlusion_distance: f32,
+    /// The sky of ambient occlusion: the start of a dense spectrum of luminance one in the scene's floats.
+    pub occlusion_illuminant: u32,
+    pub regularize: bool,
+    /// False for pbrt's `path`, which ignores media and subsurface scattering.
+    pub volumes: bool,
+    pub texture_filtering: bool,
+}
+
+impl Integrator {
+    pub const DEEPEST: u32 = 4095;
+}
+
+impl Default for Integrator {
+    fn default() -> Self {
+        Self {
+            quantity: Quantity::Radiance,
+            max_depth: 5,
+            occlusion_distance: crate::ray::Ray::ENDLESS,
+            occlusion_illuminant: 0,
+            regularize: false,
+            volumes: true,
+            texture_filtering: true,
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! What the three ways to render have in common.
+
+use std::ops::Range;
+use std::time::Duration;
+use whitecap_shading::view::View;
+
+pub type BackendError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A loaded scene on one device. The sums do not depend on how the samples are split into passes.
+pub trait Backend: Send {
+    /// Starts an image, from nothing or from earlier `sums`. All compiling and allocating happens here.
+    fn begin(&mut self, view: &View, sums: Option<&[f64]>) -> Result<(), BackendError>;
+
+    /// Adds these samples to every pixel, and returns once the device has finished without error.
+    fn pass(&mut self, samples: Range<u32>) -> Result<PassReport, BackendError>;
+
+    /// For each pixel of the film's window, row by row: Σ w·rgb (3), Σ w, Σ rgb² (3) and the number of samples, where
+    /// the filter weight w is ±1; then, for each bucket of a spectral film, its weighted sum and its weight.
+    fn sums(&mut self) -> Result<Vec<f64>, BackendError>;
+
+    /// Whether later passes report the time of each stage, which slows them a little.
+    fn time_stages(&mut self, on: bool);
+
+    /// The bytes held on the device, by kind. Empty on the CPU.
+    fn device_memory(&self) -> Vec<(&'static str, u64)> {
+        Vec::new()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PassReport {
+    pub closest_hit_rays: u64,
+    pub shadow_rays: u64,
+    /// Samples that were not finite, and were left out.
+    pub dropped_samples: u64,
+    /// The pixel's x and y, and the index, of one of them.
+    pub dropped_example: Option<[u32; 3]>,
+    pub stage_times: Vec<(String, Duration)>,
+}
