@@ -1,0 +1,23 @@
+//! The limits on a scene, all well above what real ones need. docs/scenes.md lists them.
+
+/// Pixels each way in the film.
+pub const RESOLUTION: u32 = 65_535;
+/// Pixels in the film.
+pub const FILM_PIXELS: u64 = 1 << 28;
+/// Files that include one another.
+pub const INCLUDE_DEPTH: usize = 64;
+/// Textures that read one another.
+pub const TEXTURE_DEPTH: usize = 64;
+/// Mix materials that contain one another.
+pub const MATERIAL_DEPTH: usize = 64;
+/// Triangles that the subdivision or displacement of one shape makes.
+pub const REFINED_TRIANGLES: usize = 1 << 27;
+/// Texels each way in an image.
+pub const IMAGE_SIDE: u32 = 65_536;
+/// Texels in an image.
+pub const IMAGE_TEXELS: u64 = 1 << 30;
+/// How many times its own size a gzip file may expand to, once it is past `GZIP_FREE_BYTES`.
+pub const GZIP_RATIO: u64 = 200;
+pub const GZIP_FREE_BYTES: u64 = 64 << 20;
+/// Errors, and likewise warnings, that are reported.
+pub const MESSAGES: usize = 1000;
