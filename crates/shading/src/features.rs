@@ -57,6 +57,9 @@ features! {
 
     // Lights.
     AREA_LIGHTS,
+    /// Area lights that are not triangles.
+    SHAPE_LIGHTS,
+    /// Area lights whose emission varies over a primitive.
     TEXTURED_EMITTERS,
     /// Point and spot lights.
     POINT_LIGHTS,

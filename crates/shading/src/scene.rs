@@ -123,6 +123,13 @@ scene! {
         textures: texture::Texture => "textures",
 
         lights: light::Light => "lights",
+        infinite_lights: light::InfiniteLight => "lights",
+        /// The first is the root.
+        light_nodes: light::tree::Node => "lights",
+        /// For each node, the slot that refers to it, or `NONE`.
+        light_parents: u32 => "lights",
+        /// The guide tables and summed-area tables of skies.
+        light_indices: u32 => "lights",
 
         media: medium::Medium => "media",
 

@@ -1,19 +1,36 @@
 //! Lights, and the choice among them.
-#![allow(unused_variables)]
+//!
+//! Lights at infinity are chosen with fixed probabilities. The rest are local, and a tree chooses among them.
 
-use crate::Scene;
+pub mod distribution;
+mod infinite;
+mod local;
+pub mod picture;
+mod polygon;
+pub mod portal;
+pub mod tree;
+
 use crate::shape::Surface;
 use crate::spectrum::{Spectrum, Wavelengths};
+use crate::{Features, Scene};
 use glam::Vec3;
+pub use infinite::{InfiniteKind, InfiniteLight};
+pub use local::{Kind, Light};
 
-#[derive(Clone, Copy, Debug)]
-#[repr(C, align(16))]
-pub struct Light {}
+const LOCAL_LIGHTS: Features = Features::union([Features::AREA_LIGHTS, Features::POINT_LIGHTS, Features::IMAGE_LIGHTS]);
+/// A uniform sky is left to BSDF sampling.
+const SAMPLED_AT_INFINITY: Features =
+    Features::union([Features::DISTANT_LIGHTS, Features::IMAGE_SKY, Features::PORTAL]);
 
 /// What all lights share.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(4))]
-pub struct Lighting {}
+pub struct Lighting {
+    /// The probability of choosing a local light.
+    pub local_share: f32,
+    /// Without a tree, the one local light that shines.
+    pub only_light: u32,
+}
 
 /// A point that is being lit. Path state keeps it, so that MIS sees at a light what sampling saw.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +51,14 @@ pub struct LightSample {
     pub pdf: f32,
 }
 
+impl LightSample {
+    /// The sample of a light that was itself chosen with `probability`.
+    #[inline(always)]
+    fn chosen_with(self, probability: f32) -> Self {
+        Self { weight: self.weight * (1.0 / probability), pdf: self.pdf * probability, ..self }
+    }
+}
+
 /// Radiance that a path found by itself, and the density with which `sample` finds the same.
 #[derive(Clone, Copy, Debug)]
 pub struct Emission {
@@ -41,13 +66,31 @@ pub struct Emission {
     pub pdf: f32,
 }
 
-/// `u.z` picks the light. `key` is a hash for alpha tests.
+/// `u.z` picks the light. `key` is a hash that takes over when a deep tree has used up the bits of `u.z`.
+#[inline(always)]
 pub fn sample(scene: Scene, receiver: &Receiver, wavelengths: Wavelengths, u: Vec3, key: u32) -> Option<LightSample> {
-    todo!()
+    let Lighting { local_share, only_light } = scene.lighting();
+    if scene.has(LOCAL_LIGHTS) && u.z < local_share {
+        let (index, probability) = match scene.has(Features::LIGHT_TREE) && !scene.light_nodes().is_empty() {
+            true => tree::choose(scene, receiver, u.z / local_share, key)?,
+            false => (only_light, 1.0),
+        };
+        let sample = scene.lights().at(index).sample(scene, receiver.position, wavelengths, u.truncate())?;
+        return Some(sample.chosen_with(probability * local_share));
+    }
+    if scene.has(SAMPLED_AT_INFINITY) {
+        let lights = scene.infinite_lights();
+        let index = (0..lights.len()).find(|&index| u.z < lights.at(index).chosen_below)?;
+        let light = lights.at(index);
+        let sample = light.sample(scene, index, receiver.position, wavelengths, u.truncate())?;
+        return Some(sample.chosen_with(light.probability));
+    }
+    None
 }
 
 /// What the area light `light` sends back along `direction`, in which a ray reached `surface`. The density is worked
 /// out only if there is a receiver, and is otherwise zero.
+#[inline(always)]
 pub fn emission(
     scene: Scene,
     light: u32,
@@ -56,17 +99,40 @@ pub fn emission(
     receiver: Option<Receiver>,
     wavelengths: Wavelengths,
 ) -> Emission {
-    todo!()
+    let light = scene.lights().at(light);
+    if !light.shines_along(surface.normal, direction) {
+        return Emission { radiance: Spectrum::ZERO, pdf: 0.0 };
+    }
+    let mut pdf = 0.0;
+    if let Some(receiver) = receiver {
+        pdf = scene.lighting().local_share * light.pdf(scene, receiver.position, surface);
+        if scene.has(Features::LIGHT_TREE) && !scene.light_nodes().is_empty() {
+            pdf *= tree::probability(scene, &receiver, light.slot);
+        }
+    }
+    Emission { radiance: light.curve.evaluate(scene, wavelengths) * light.pattern(scene, surface, wavelengths), pdf }
 }
 
 /// Calls `found` for each sky that a ray from `origin` sees as it leaves the scene.
+#[inline(always)]
 pub fn skies(
     scene: Scene,
     origin: Vec3,
     direction: Vec3,
     receiver: Option<Receiver>,
     wavelengths: Wavelengths,
-    found: impl FnMut(Emission),
+    mut found: impl FnMut(Emission),
 ) {
-    todo!()
+    if !scene.has(Features::SKIES) {
+        return;
+    }
+    let lit_point = receiver.map(|receiver| receiver.position);
+    for index in 0..scene.infinite_lights().len() {
+        let light = scene.infinite_lights().at(index);
+        if let Some(Emission { radiance, pdf }) =
+            light.emission(scene, index, origin, direction, lit_point, wavelengths)
+        {
+            found(Emission { radiance, pdf: if receiver.is_some() { pdf * light.probability } else { 0.0 } });
+        }
+    }
 }
