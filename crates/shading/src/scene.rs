@@ -120,7 +120,10 @@ scene! {
 
         materials: material::Material => "materials",
 
-        textures: texture::Texture => "textures",
+        image_lookups: texture::lookup::ImageLookup => "textures",
+        texture_steps: texture::graph::Step => "textures",
+        /// The samples of all images, packed into words.
+        texels: u32 => "textures",
 
         lights: light::Light => "lights",
         infinite_lights: light::InfiniteLight => "lights",
