@@ -1,0 +1,1 @@
+//! The kernels that start paths and add finished ones to the film.

@@ -1,0 +1,25 @@
+//! The GPU's entry points: thin wrappers around the shading and wavefront crates, one PTX module for each feature.
+#![no_std]
+#![feature(abi_ptx, asm_experimental_arch)]
+
+#[cfg(feature = "film")]
+mod film;
+#[cfg(feature = "medium")]
+mod medium;
+#[cfg(feature = "optix")]
+mod optix;
+#[cfg(feature = "shade")]
+mod shade;
+#[cfg(feature = "survey")]
+mod survey;
+#[cfg(feature = "trace")]
+mod trace;
+
+// The host fills this block before a launch. It starts with a `SceneData`.
+core::arch::global_asm!(".visible .const .align 16 .b8 params[4096];");
+
+/// Never called: a panic compiles to a trap.
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    loop {}
+}

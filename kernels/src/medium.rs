@@ -1,0 +1,1 @@
+//! The kernels that track rays through media.

@@ -1,0 +1,1 @@
+//! The kernels that survey what the camera sees.
