@@ -1,0 +1,148 @@
+//! One open card and its only stream. All work goes through that stream, so it runs in the order it was given.
+
+use crate::error::{Failure, Result};
+use crate::machine::{Card, Machine};
+use cudarc::driver::sys::{CUevent_flags, CUstream};
+use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DeviceOptions {
+    pub index: usize,
+    /// The most bytes that Whitecap allocates. The driver's own share is extra.
+    pub memory_limit: Option<u64>,
+    /// Wait for each launch, so that a failure names its stage, and run OptiX in its validation mode.
+    pub synchronous: bool,
+}
+
+/// A shared handle, which any thread may use.
+#[derive(Clone)]
+pub struct Device(Arc<Shared>);
+
+struct Shared {
+    stream: Arc<CudaStream>,
+    machine: Machine,
+    options: DeviceOptions,
+    /// The bytes in live buffers, by kind.
+    held: Mutex<BTreeMap<&'static str, u64>>,
+}
+
+impl Device {
+    pub fn open(options: &DeviceOptions) -> Result<Self> {
+        let machine = Machine::describe();
+        machine.usable_card(options.index)?;
+        let stream = CudaContext::new(options.index).and_then(|context| {
+            // SAFETY: the events order work between streams, and there is only one.
+            unsafe { context.disable_event_tracking() };
+            context.new_stream()
+        });
+        let stream = stream.map_err(|error| explain(&machine, "opening the card", error))?;
+        Ok(Self(Arc::new(Shared { stream, machine, options: *options, held: Mutex::default() })))
+    }
+
+    pub fn machine(&self) -> &Machine {
+        &self.0.machine
+    }
+
+    pub fn card(&self) -> &Card {
+        &self.0.machine.cards[self.0.options.index]
+    }
+
+    pub fn options(&self) -> &DeviceOptions {
+        &self.0.options
+    }
+
+    /// Waits for all work, and reports any failure of it as happening "while `action`".
+    pub fn synchronize(&self, action: &str) -> Result<()> {
+        self.call(action, |_| self.0.stream.synchronize())
+    }
+
+    /// Marks the present end of the stream.
+    pub fn record_event(&self) -> Result<Event> {
+        let event =
+            self.call("recording an event", |_| self.0.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT)))?;
+        Ok(Event { device: self.clone(), event })
+    }
+
+    /// What may still be allocated, within the card and the limit.
+    pub fn free_memory(&self) -> Result<u64> {
+        let (free, _) = self.call("asking for its free memory", |_| self.context().mem_get_info())?;
+        Ok(self.allowance().min(free as u64))
+    }
+
+    pub fn memory_by_kind(&self) -> Vec<(&'static str, u64)> {
+        self.held().iter().map(|(&kind, &bytes)| (kind, bytes)).filter(|&(_, bytes)| bytes > 0).collect()
+    }
+
+    /// Fails, saying what is large, unless all of these kinds and sizes fit.
+    pub fn check_fits(&self, wanted: &[(&str, u64)]) -> Result<()> {
+        if wanted.iter().map(|part| part.1).sum::<u64>() > self.free_memory()? {
+            return Err(self.out_of_memory(wanted));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn out_of_memory(&self, wanted: &[(&str, u64)]) -> crate::GpuError {
+        let (held, free) = (&self.memory_by_kind(), self.free_memory().unwrap_or(0));
+        Failure::OutOfMemory { wanted, held, free, limit: self.0.options.memory_limit }.explain(self.machine())
+    }
+
+    /// What the limit leaves.
+    pub(crate) fn allowance(&self) -> u64 {
+        self.0.options.memory_limit.unwrap_or(u64::MAX).saturating_sub(self.held().values().sum())
+    }
+
+    pub(crate) fn held(&self) -> MutexGuard<'_, BTreeMap<&'static str, u64>> {
+        self.0.held.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn context(&self) -> &CudaContext {
+        self.0.stream.context()
+    }
+
+    /// Calls the driver with this card current on the thread.
+    pub(crate) fn call<T>(&self, action: &str, call: impl FnOnce(CUstream) -> Result<T, DriverError>) -> Result<T> {
+        let result = self.context().bind_to_thread().and_then(|()| call(self.0.stream.cu_stream()));
+        result.map_err(|error| explain(self.machine(), action, error))
+    }
+
+    /// Follows every launch. `action` names it.
+    pub(crate) fn launched(&self, action: &str) -> Result<()> {
+        if self.0.options.synchronous { self.synchronize(action) } else { Ok(()) }
+    }
+
+    /// Frees something once no work can be using it. A failure of that work is sticky, so the next call reports it.
+    pub(crate) fn release<T>(&self, free: impl FnOnce() -> T) {
+        let _ = self.0.stream.synchronize();
+        free();
+    }
+}
+
+fn explain(machine: &Machine, action: &str, error: DriverError) -> crate::GpuError {
+    let description = &error.error_string().unwrap_or(c"an unknown error").to_string_lossy();
+    Failure::Cuda { action, code: error.0 as u32, description }.explain(machine)
+}
+
+/// A point in the stream.
+pub struct Event {
+    device: Device,
+    event: CudaEvent,
+}
+
+impl Event {
+    pub fn is_done(&self) -> Result<bool> {
+        self.device.call("rendering", |_| self.event.try_is_complete())
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        self.device.call("rendering", |_| self.event.synchronize())
+    }
+
+    /// The card's time between the two, once it has reached both.
+    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+        let milliseconds = self.device.call("rendering", |_| earlier.event.elapsed_ms(&self.event))?;
+        Ok(Duration::from_secs_f32(milliseconds.max(0.0) / 1000.0))
+    }
+}

@@ -1,0 +1,178 @@
+//! Memory on the card, and copies to and from it. Every copy is ordered on the device's stream.
+
+use crate::{Device, Event, Result};
+use cudarc::driver::{DriverError, result, sys};
+use std::ops::Range;
+use whitecap_shading::scene::{FlatScene, SceneData};
+use whitecap_shading::view::View;
+
+/// Bytes on the card, aligned to 256. Dropping them waits for the stream, so no launch can outlive them.
+pub struct Buffer {
+    device: Device,
+    kind: &'static str,
+    address: u64,
+    len: usize,
+}
+
+impl Device {
+    /// Uninitialised bytes. `kind` is what reports on memory call them.
+    pub fn alloc(&self, kind: &'static str, len: usize) -> Result<Buffer> {
+        // SAFETY: an allocation touches nothing. The driver refuses empty ones.
+        let allocate = |_| match unsafe { result::malloc_sync(len.max(1)) } {
+            Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
+            result => result.map(Some),
+        };
+        let address = if len as u64 <= self.allowance() { self.call("allocating memory", allocate)? } else { None };
+        let address = address.ok_or_else(|| self.out_of_memory(&[(kind, len as u64)]))?;
+        *self.held().entry(kind).or_default() += len as u64;
+        Ok(Buffer { device: self.clone(), kind, address, len })
+    }
+
+    pub fn upload<T: Copy>(&self, kind: &'static str, values: &[T]) -> Result<Buffer> {
+        let buffer = self.alloc(kind, size_of_val(values))?;
+        buffer.write(0, values)?;
+        Ok(buffer)
+    }
+}
+
+impl Buffer {
+    pub fn address(&self) -> u64 {
+        self.address
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The address of the `bytes` at `offset`, which must be inside.
+    fn part(&self, offset: usize, bytes: usize) -> u64 {
+        assert!(offset <= self.len && bytes <= self.len - offset, "a copy passes the end of its buffer");
+        self.address + offset as u64
+    }
+
+    /// Copies to the byte `offset`, and waits for the stream.
+    pub fn write<T: Copy>(&self, offset: usize, values: &[T]) -> Result<()> {
+        // SAFETY: `part` checks the destination.
+        unsafe { self.device.copy_in(self.part(offset, size_of_val(values)), values) }
+    }
+
+    /// Copies from the byte `offset`, and waits for the stream. Any bytes there must be a valid `T`.
+    pub fn read<T: Copy + Default>(&self, offset: usize, count: usize) -> Result<Vec<T>> {
+        let mut values = vec![T::default(); count];
+        let source = self.part(offset, size_of_val(values.as_slice()));
+        // SAFETY: `part` checks the source, and `values` outlives the copy, which is waited for.
+        let copy = |stream| unsafe { result::memcpy_dtoh_async(&mut values, source, stream) };
+        self.device.call("copying results", copy)?;
+        self.device.synchronize("copying results")?;
+        Ok(values)
+    }
+
+    /// Clears these bytes without waiting.
+    pub fn zero(&self, bytes: Range<usize>) -> Result<()> {
+        let start = self.part(bytes.start, bytes.len());
+        // SAFETY: `part` checks the range, and the buffer outlives the work on the stream.
+        self.device.call("clearing memory", |stream| unsafe { result::memset_d8_async(start, 0, bytes.len(), stream) })
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: the allocation is ours, and the stream is idle.
+        self.device.release(|| unsafe { result::free_sync(self.address) });
+        *self.device.held().entry(self.kind).or_default() -= self.len as u64;
+    }
+}
+
+impl Device {
+    /// # Safety
+    /// `values` must fit at `address`.
+    pub(crate) unsafe fn copy_in<T: Copy>(&self, address: u64, values: &[T]) -> Result<()> {
+        if size_of_val(values) == 0 {
+            return Ok(());
+        }
+        // SAFETY: the caller vouches for the destination, and `values` outlives the copy, which is waited for.
+        self.call("copying to it", |stream| unsafe { result::memcpy_htod_async(address, values, stream) })?;
+        self.synchronize("copying to it")
+    }
+}
+
+/// A value in pinned host memory, which the card can fill while the host goes on launching.
+pub struct Readback<T> {
+    device: Device,
+    value: *mut T,
+    copied: Option<Event>,
+}
+
+// SAFETY: the pointer is owned, like a box's.
+unsafe impl<T: Send> Send for Readback<T> {}
+
+impl<T: Copy + Default> Readback<T> {
+    pub fn new(device: &Device) -> Result<Self> {
+        const { assert!(align_of::<T>() <= 256 && size_of::<T>() > 0) };
+        // SAFETY: an allocation touches nothing.
+        let value =
+            device.call("pinning host memory", |_| unsafe { result::malloc_host(size_of::<T>(), 0) })?.cast::<T>();
+        // SAFETY: it is large enough, and aligned to 256.
+        unsafe { value.write(T::default()) };
+        Ok(Self { device: device.clone(), value, copied: None })
+    }
+
+    /// Queues a copy from the byte `offset`. Any bytes there must be a valid `T`.
+    pub fn start(&mut self, buffer: &Buffer, offset: usize) -> Result<()> {
+        let source = buffer.part(offset, size_of::<T>());
+        // SAFETY: both ends outlive the work on the stream, and the host reads its end only after the event.
+        let copy =
+            |stream| unsafe { sys::cuMemcpyDtoHAsync_v2(self.value.cast(), source, size_of::<T>(), stream) }.result();
+        self.device.call("copying results", copy)?;
+        self.copied = Some(self.device.record_event()?);
+        Ok(())
+    }
+
+    pub fn is_ready(&self) -> Result<bool> {
+        self.copied.as_ref().map_or(Ok(true), Event::is_done)
+    }
+
+    /// The value of the latest copy, or the default before the first.
+    pub fn wait(&self) -> Result<T> {
+        self.copied.as_ref().map_or(Ok(()), Event::wait)?;
+        // SAFETY: it is initialised, and no copy is under way.
+        Ok(unsafe { self.value.read() })
+    }
+}
+
+impl<T> Drop for Readback<T> {
+    fn drop(&mut self) {
+        // SAFETY: the allocation is ours, and the stream is idle.
+        self.device.release(|| unsafe { result::free_host(self.value.cast()) });
+    }
+}
+
+/// A copy of a scene's tables on the card.
+pub struct DeviceScene {
+    tables: Vec<Buffer>,
+}
+
+impl DeviceScene {
+    pub fn upload(device: &Device, scene: &FlatScene) -> Result<Self> {
+        let tables = scene.tables();
+        device.check_fits(&tables.iter().map(|table| (table.kind, table.bytes as u64)).collect::<Vec<_>>())?;
+        let tables = tables.iter().map(|table| {
+            // SAFETY: `scene` is borrowed, and `MaybeUninit` allows for the padding in its entries.
+            let bytes =
+                unsafe { std::slice::from_raw_parts(table.start.cast::<std::mem::MaybeUninit<u8>>(), table.bytes) };
+            device.upload(table.kind, bytes)
+        });
+        Ok(Self { tables: tables.collect::<Result<_>>()? })
+    }
+
+    /// `scene`, which must be the one uploaded, as the card reads it. The host must not read these tables.
+    pub fn data<'a>(&'a self, scene: &'a FlatScene, view: &View) -> SceneData<'a> {
+        let addresses: Vec<u64> = self.tables.iter().map(Buffer::address).collect();
+        // SAFETY: the buffers hold the tables on the card for as long as the result borrows them.
+        unsafe { scene.data(view).relocated(&addresses) }
+    }
+}

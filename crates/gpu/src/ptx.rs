@@ -1,0 +1,58 @@
+//! The embedded PTX, which `cargo xtask ptx` makes from kernels/.
+
+use whitecap_shading::Features;
+
+/// The text of one module. Its length is explicit: nothing relies on a terminator in the executable.
+#[derive(Clone, Copy)]
+pub struct Ptx<'a> {
+    pub name: &'a str,
+    pub text: &'a str,
+}
+
+macro_rules! modules {
+    ($($constant:ident = $name:literal,)*) => {
+        impl Ptx<'static> {
+            $(pub const $constant: Self = Self { name: $name, text: include_str!(concat!("../ptx/", $name, ".ptx")) };)*
+            pub const ALL: &[Self] = &[$(Self::$constant),*];
+        }
+    };
+}
+
+modules! {
+    FILM = "film",
+    MEDIUM = "medium",
+    OPTIX = "optix",
+    SHADE = "shade",
+    SURVEY = "survey",
+    TRACE = "trace",
+}
+
+impl<'a> Ptx<'a> {
+    /// The oldest architecture that it runs on, such as "sm_50".
+    pub fn target(self) -> &'a str {
+        self.directive(".target ")
+    }
+
+    /// The version of the instruction set, such as "7.0".
+    pub fn version(self) -> &'a str {
+        self.directive(".version ")
+    }
+
+    fn directive(self, name: &str) -> &'a str {
+        self.text.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("unknown")
+    }
+
+    /// The text with `features` in place of the number that `Scene::has` reads. The stamp is left out, so that the
+    /// driver's disk cache outlives changes to the sources that do not reach this module.
+    pub(crate) fn specialised(self, features: Features) -> String {
+        let code = self.text.find(".version").map_or(self.text, |start| &self.text[start..]);
+        code.replace("0xFEA7FEA7FEA7FEA7", &format!("{:#018X}", features.0))
+    }
+}
+
+#[test]
+fn the_mask_replaces_every_placeholder() {
+    let text = "// stamp\n.version 7.0\nmov.u64 %a, 0xFEA7FEA7FEA7FEA7;\nmov.u64 %b, 0xFEA7FEA7FEA7FEA7;\n";
+    let expected = ".version 7.0\nmov.u64 %a, 0x00000000000000AB;\nmov.u64 %b, 0x00000000000000AB;\n";
+    assert_eq!(Ptx { name: "test", text }.specialised(Features(0xab)), expected);
+}
