@@ -119,6 +119,7 @@ scene! {
         bvh_leaves: bvh::Leaf => "acceleration structure",
 
         materials: material::Material => "materials",
+        measured: crate::bsdf::measured::MeasuredData => "materials",
 
         image_lookups: texture::lookup::ImageLookup => "textures",
         texture_steps: texture::graph::Step => "textures",

@@ -1,13 +1,68 @@
 //! Scattering at a surface, for paths from the camera. Values include the cosine to the shading normal.
-#![allow(unused_variables)]
+//!
+//! The models work in a frame whose z is the shading normal on the side of the outgoing direction.
 
-use crate::Scene;
+pub mod coated;
+mod conductor;
+mod dielectric;
+pub mod diffuse;
+pub mod fresnel;
+pub(crate) mod hair;
+pub(crate) mod layered;
+pub mod measured;
+pub(crate) mod microfacet;
+
+use crate::math::Frame;
 use crate::spectrum::Spectrum;
-use glam::Vec3;
+use crate::{Features, Scene};
+use dielectric::Dielectric;
+use glam::{Vec3, Vec3Swizzles};
+
+/// The features that each select one kind of BSDF. `SUBSURFACE` selects the one at a subsurface path's exit.
+pub const MODELS: Features = Features::union([
+    Features::DIFFUSE,
+    Features::CONDUCTOR,
+    Features::DIELECTRIC,
+    Features::THIN_DIELECTRIC,
+    Features::DIFFUSE_TRANSMISSION,
+    Features::COATED_DIFFUSE,
+    Features::LAYERED,
+    Features::HAIR,
+    Features::MEASURED,
+    Features::SUBSURFACE,
+]);
+
+/// One of `MODELS`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Model(pub Features);
+
+impl Model {
+    /// Whether it is one of `models`. That is a constant in a kernel that has only those, or none of them.
+    #[inline(always)]
+    pub fn is(self, scene: Scene, models: Features) -> bool {
+        scene.has(models) && (!scene.has(MODELS & !models) || self.0.intersects(models))
+    }
+}
 
 /// A material at one point, seen from one outgoing direction.
+///
+/// The models' parts lie side by side, not in an enum, so that each is a set of registers that only its model keeps.
 #[derive(Clone, Copy)]
-pub struct Bsdf {}
+pub struct Bsdf {
+    pub(crate) model: Model,
+    pub(crate) dispersive: bool,
+    pub(crate) frame: Frame,
+    /// Every model finds its outgoing direction here.
+    pub(crate) facets: microfacet::Microfacets,
+    pub(crate) eta: f32,
+    pub(crate) diffuse: diffuse::Translucent,
+    pub(crate) metal: fresnel::Metal,
+    pub(crate) coated: coated::CoatedDiffuse,
+    pub(crate) layered: layered::Layered,
+    pub(crate) hair: hair::Hair,
+    pub(crate) measured: measured::Measured,
+    pub(crate) emerging: diffuse::Emerging,
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct BsdfValue {
@@ -29,25 +84,91 @@ pub struct BsdfSample {
     pub eta: f32,
 }
 
+impl BsdfSample {
+    #[inline(always)]
+    fn reflected(direction: Vec3, weight: Spectrum, pdf: f32) -> Self {
+        Self { direction, weight, pdf, transmitted: false, eta: 1.0 }
+    }
+}
+
 impl Bsdf {
+    /// The caller fills in the part that `model` reads.
+    #[inline(always)]
+    pub(crate) fn blank(model: Model, frame: Frame, facets: microfacet::Microfacets) -> Self {
+        Self {
+            model,
+            dispersive: false,
+            frame,
+            facets,
+            eta: 1.0,
+            diffuse: Default::default(),
+            metal: Default::default(),
+            coated: Default::default(),
+            layered: Default::default(),
+            hair: Default::default(),
+            measured: Default::default(),
+            emerging: Default::default(),
+        }
+    }
+
     /// `key` is a hash for models that need more random numbers.
+    #[inline(always)]
     pub fn evaluate(&self, scene: Scene, incoming: Vec3, key: u32) -> BsdfValue {
-        todo!()
+        let (Self { facets, eta, .. }, incoming) = (*self, self.frame.to_local(incoming));
+        match self.model {
+            m if m.is(scene, Features::DIFFUSE) => diffuse::evaluate(self.diffuse.reflectance, incoming),
+            m if m.is(scene, Features::COATED_DIFFUSE) => self.coated.evaluate(scene, &facets, eta, incoming),
+            m if m.is(scene, Features::CONDUCTOR) => conductor::evaluate(&facets, &self.metal, incoming),
+            m if m.is(scene, Features::DIELECTRIC) => Dielectric { facets, eta }.evaluate(incoming),
+            m if m.is(scene, Features::DIFFUSE_TRANSMISSION) => self.diffuse.evaluate(incoming),
+            m if m.is(scene, Features::LAYERED) => self.layered.evaluate(facets.outgoing, incoming, key),
+            m if m.is(scene, Features::HAIR) => self.hair.evaluate(incoming),
+            m if m.is(scene, Features::MEASURED) => self.measured.evaluate(scene, facets.outgoing, incoming),
+            m if m.is(scene, Features::SUBSURFACE) => self.emerging.evaluate(incoming),
+            _ => BsdfValue::default(),
+        }
     }
+
     /// `u.z` picks the lobe.
+    #[inline(always)]
     pub fn sample(&self, scene: Scene, u: Vec3, key: u32) -> Option<BsdfSample> {
-        todo!()
+        let Self { facets, eta, .. } = *self;
+        let sample = match self.model {
+            m if m.is(scene, Features::DIFFUSE) => diffuse::sample(self.diffuse.reflectance, u.xy())?,
+            m if m.is(scene, Features::COATED_DIFFUSE) => self.coated.sample(scene, &facets, eta, u)?,
+            m if m.is(scene, Features::CONDUCTOR) => conductor::sample(&facets, &self.metal, u.xy())?,
+            m if m.is(scene, Features::DIELECTRIC) => Dielectric { facets, eta }.sample(u)?,
+            m if m.is(scene, Features::THIN_DIELECTRIC) => dielectric::sample_thin(eta, facets.outgoing, u.z),
+            m if m.is(scene, Features::DIFFUSE_TRANSMISSION) => self.diffuse.sample(u)?,
+            m if m.is(scene, Features::LAYERED) => self.layered.sample(facets.outgoing, u, key)?,
+            m if m.is(scene, Features::HAIR) => self.hair.sample(u)?,
+            m if m.is(scene, Features::MEASURED) => self.measured.sample(scene, facets.outgoing, u.xy())?,
+            m if m.is(scene, Features::SUBSURFACE) => self.emerging.sample(u.xy())?,
+            _ => return None,
+        };
+        Some(BsdfSample { direction: self.frame.from_local(sample.direction), ..sample })
     }
+
     /// Whether `evaluate` is zero everywhere.
+    #[inline(always)]
     pub fn is_specular(&self, scene: Scene) -> bool {
-        todo!()
+        match self.model {
+            m if m.is(scene, Features::CONDUCTOR | Features::DIELECTRIC) => self.facets.alpha.is_smooth(),
+            m if m.is(scene, Features::LAYERED) => self.layered.is_specular(),
+            m => m.is(scene, Features::THIN_DIELECTRIC),
+        }
     }
+
     /// Whether light from behind the shading normal, as seen from the outgoing direction, can contribute.
+    #[inline(always)]
     pub fn transmits(&self, scene: Scene) -> bool {
-        todo!()
+        let clear = Features::DIELECTRIC | Features::THIN_DIELECTRIC;
+        self.model.is(scene, clear | Features::DIFFUSE_TRANSMISSION | Features::HAIR)
     }
+
     /// Whether it holds for the first wavelength only.
+    #[inline(always)]
     pub fn is_dispersive(&self, scene: Scene) -> bool {
-        todo!()
+        scene.has(Features::DISPERSION) && self.dispersive
     }
 }

@@ -1,0 +1,164 @@
+//! A diffuse base under a clear coat, in closed form.
+//!
+//! A Lambertian base forgets where light came from, so the random walk of `layered` factors exactly: the coat's own
+//! reflection, plus T(outgoing) T(incoming) ρ / (π η²) × Σ (ρ R)ⁿ. T is the energy that crosses the coat once and R
+//! the energy that it sends back to the base. Both are tabulated from the walk's own boundary, so they include its
+//! absorption and its loss to shadowing, and the sum stops where the walk does.
+
+use super::microfacet::{Bounce, Microfacets};
+use super::{BsdfSample, BsdfValue, fresnel};
+use crate::Scene;
+use crate::math::{FRAC_1_PI, lerp, sqr, sqrt, to_u32, warp::cosine_hemisphere};
+use crate::spectrum::{Spectrum, mean};
+use glam::{Vec3, Vec3Swizzles};
+
+/// A table has a row for each interval of √alpha in [0, 1]. A row has three runs with a cell for each interval of
+/// √cos θ, and then the coat's averages. A cell holds its four corners, so that a lookup is one load.
+const ROWS: u32 = 16;
+const COLUMNS: u32 = 24;
+const ROW_LEN: u32 = 3 * COLUMNS + 1;
+/// The runs: the coat's reflectance, T, and T as the walk's `evaluate` estimates it.
+const REFLECTED: u32 = 0;
+const CROSSING: u32 = COLUMNS;
+const CROSSING_FROM_LIGHT: u32 = 2 * COLUMNS;
+/// R at both edges of the row, and then the mean of T at both.
+const AVERAGES: u32 = 3 * COLUMNS;
+
+/// An isotropic coat of one index above one and one thickness.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Coat {
+    /// The start of `tabulate`'s result in the scene's vectors.
+    pub table: u32,
+    /// How often light may scatter at the base.
+    pub bounces: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CoatedDiffuse {
+    /// The base's term, without T(incoming) / π.
+    base: Spectrum,
+    coat_chance: f32,
+    row: u32,
+    row_fraction: f32,
+}
+
+/// The interval that √x falls in, of `count` on [0, 1], and how far along it.
+#[inline(always)]
+fn locate(x: f32, count: u32) -> (u32, f32) {
+    let position = sqrt(x).min(1.0) * count as f32;
+    let index = to_u32(position).min(count - 1);
+    (index, position - index as f32)
+}
+
+impl CoatedDiffuse {
+    #[inline(always)]
+    pub fn new(scene: Scene, coat: Coat, facets: &Microfacets, eta: f32, reflectance: Spectrum) -> Self {
+        let (row, row_fraction) = locate(facets.alpha.0.x, ROWS);
+        let lookup = Self { row: coat.table + row * ROW_LEN, row_fraction, ..Self::default() };
+        let averages = scene.vectors().at(lookup.row + AVERAGES);
+        let round_trip = reflectance * lerp(averages.x, averages.y, row_fraction);
+        let mut series = Spectrum::ZERO;
+        for _ in 0..coat.bounces {
+            series = 1.0 + round_trip * series;
+        }
+        let base = reflectance * series * (lookup.at(scene, CROSSING, facets.outgoing.z) / sqr(eta));
+        let coat_albedo = lookup.at(scene, REFLECTED, facets.outgoing.z).max(1e-6);
+        Self { base, coat_chance: coat_albedo / (coat_albedo + mean(base) * averages.z), ..lookup }
+    }
+
+    #[inline(always)]
+    fn at(&self, scene: Scene, run: u32, cos: f32) -> f32 {
+        let (column, fraction) = locate(cos, COLUMNS);
+        let cell = scene.vectors().at(self.row + run + column);
+        lerp(lerp(cell.x, cell.y, fraction), lerp(cell.z, cell.w, fraction), self.row_fraction)
+    }
+
+    /// Both terms towards `incoming`, which is above the surface.
+    #[inline(always)]
+    fn sum(&self, scene: Scene, facets: &Microfacets, eta: f32, incoming: Vec3, run: u32) -> BsdfValue {
+        let cosine_pdf = incoming.z * FRAC_1_PI;
+        let mut value = self.base * (self.at(scene, run, incoming.z) * cosine_pdf);
+        let mut pdf = (1.0 - self.coat_chance) * cosine_pdf;
+        if !facets.alpha.is_smooth() {
+            let Bounce { cos_facet, weight, pdf: coat_pdf, .. } = facets.reflection_to(incoming);
+            value += fresnel::dielectric(cos_facet, eta) * weight * coat_pdf;
+            pdf += self.coat_chance * coat_pdf;
+        }
+        BsdfValue { value, pdf }
+    }
+
+    #[inline(always)]
+    pub fn evaluate(&self, scene: Scene, facets: &Microfacets, eta: f32, incoming: Vec3) -> BsdfValue {
+        if incoming.z > 0.0 {
+            self.sum(scene, facets, eta, incoming, CROSSING_FROM_LIGHT)
+        } else {
+            BsdfValue::default()
+        }
+    }
+
+    #[inline(always)]
+    pub fn sample(&self, scene: Scene, facets: &Microfacets, eta: f32, u: Vec3) -> Option<BsdfSample> {
+        let on_coat = u.z < self.coat_chance;
+        let direction =
+            if on_coat { facets.reflect(facets.sample_normal(u.xy()))?.direction } else { cosine_hemisphere(u.xy()) };
+        if on_coat && facets.alpha.is_smooth() {
+            let weight = fresnel::dielectric(direction.z, eta) / self.coat_chance;
+            return Some(BsdfSample::reflected(direction, Spectrum::splat(weight), 0.0));
+        }
+        if direction.z <= 0.0 {
+            return None;
+        }
+        let BsdfValue { value, pdf } = self.sum(scene, facets, eta, direction, CROSSING);
+        Some(BsdfSample::reflected(direction, value * (1.0 / pdf), pdf))
+    }
+}
+
+/// The table of a coat.
+#[cfg(not(target_arch = "nvptx64"))]
+pub fn tabulate(eta: f32, thickness: f32) -> Vec<glam::Vec4> {
+    use super::dielectric::Dielectric;
+    use super::layered::{light_weight, transmittance, walk_weight};
+    use super::microfacet::Alpha;
+    use glam::{Vec2, Vec4, uvec3, vec3, vec4};
+
+    /// The mean over a rank-one lattice in the unit cube, whose generator is (`stride`, 1, `stride`²).
+    fn integrate(count: u32, stride: u32, f: impl Fn(Vec3) -> Vec3) -> Vec3 {
+        let point = |i: u32| ((uvec3(stride, 1, stride * stride) * i % count).as_vec3() + 0.5) / count as f32;
+        (0..count).map(|i| f(point(i))).sum::<Vec3>() / count as f32
+    }
+    let toward = |cos: f32| vec3(sqrt(1.0 - cos * cos), 0.0, cos);
+    let absorbed = |bounce: &Bounce| bounce.weight * transmittance(thickness, bounce.direction);
+    let from_above = |alpha: Alpha, cos: f32, u: Vec2| {
+        let boundary = Dielectric::new(alpha, eta, toward(cos.max(1e-4)));
+        let reflected = boundary.sample_reflection(u).map_or(0.0, |bounce| bounce.weight);
+        boundary.sample_transmission(u).map_or(Vec3::X * reflected, |bounce| {
+            let base_pdf = bounce.direction.z.abs() * FRAC_1_PI;
+            let weights = light_weight(&bounce, base_pdf) + walk_weight(&boundary, &bounce, base_pdf);
+            vec3(reflected, absorbed(&bounce), absorbed(&bounce) * weights)
+        })
+    };
+    let edges: Vec<(Vec<Vec3>, Vec3)> = (0..=ROWS)
+        .map(|row| {
+            let alpha = Alpha::new(Vec2::splat(sqr(row as f32 / ROWS as f32)));
+            let node = |column| sqr(column as f32 / COLUMNS as f32);
+            let nodes = (0..=COLUMNS).map(|at| integrate(233, 89, |u| from_above(alpha, node(at), u.xy())));
+            let averages = integrate(2039, 653, |u| {
+                let (upward, u) = (toward(sqrt(u.z)), u.xy());
+                let returned = Dielectric::new(alpha, 1.0 / eta, upward).sample_reflection(u);
+                let returned = returned.map_or(0.0, |bounce| absorbed(&bounce) * transmittance(thickness, upward));
+                vec3(returned, from_above(alpha, upward.z, u).y, 0.0)
+            });
+            (nodes.collect(), averages)
+        })
+        .collect();
+    let mut table = Vec::<Vec4>::new();
+    for ((low, low_averages), (high, high_averages)) in edges.iter().zip(&edges[1..]) {
+        for run in 0..3 {
+            let cell = |at: usize| vec4(low[at][run], low[at + 1][run], high[at][run], high[at + 1][run]);
+            table.extend((0..COLUMNS as usize).map(cell));
+        }
+        table.push(vec4(low_averages.x, high_averages.x, low_averages.y, high_averages.y));
+    }
+    table
+}

@@ -1,0 +1,75 @@
+//! The models that are sampled by the cosine.
+
+use super::{BsdfSample, BsdfValue, fresnel};
+use crate::math::{FRAC_1_PI, warp::cosine_hemisphere};
+use crate::spectrum::{Spectrum, mean};
+use glam::{Vec2, Vec3, Vec3Swizzles};
+
+/// Lambertian reflection.
+#[inline(always)]
+pub fn evaluate(reflectance: Spectrum, incoming: Vec3) -> BsdfValue {
+    let pdf = incoming.z.max(0.0) * FRAC_1_PI;
+    BsdfValue { value: reflectance * pdf, pdf }
+}
+
+#[inline(always)]
+pub fn sample(reflectance: Spectrum, u: Vec2) -> Option<BsdfSample> {
+    let direction = cosine_hemisphere(u);
+    (direction.z > 0.0).then_some(BsdfSample::reflected(direction, reflectance, direction.z * FRAC_1_PI))
+}
+
+/// Lambertian on both sides.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Translucent {
+    pub reflectance: Spectrum,
+    pub transmittance: Spectrum,
+}
+
+impl Translucent {
+    #[inline(always)]
+    fn chance_of(&self, side: Spectrum) -> f32 {
+        mean(side) / mean(self.reflectance + self.transmittance).max(1e-20)
+    }
+
+    #[inline(always)]
+    pub fn evaluate(&self, incoming: Vec3) -> BsdfValue {
+        let side = if incoming.z > 0.0 { self.reflectance } else { self.transmittance };
+        let BsdfValue { value, pdf } = evaluate(side, incoming.abs());
+        BsdfValue { value, pdf: pdf * self.chance_of(side) }
+    }
+
+    #[inline(always)]
+    pub fn sample(&self, u: Vec3) -> Option<BsdfSample> {
+        let transmitted = u.z < self.chance_of(self.transmittance);
+        let side = if transmitted { self.transmittance } else { self.reflectance };
+        let chance = self.chance_of(side);
+        let sample = sample(side / chance, u.xy())?;
+        let direction = if transmitted { -sample.direction } else { sample.direction };
+        (chance > 0.0).then_some(BsdfSample { direction, pdf: sample.pdf * chance, transmitted, ..sample })
+    }
+}
+
+/// Light that has diffused below a smooth boundary of index `eta` and leaves through it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Emerging {
+    pub eta: f32,
+    pub scale: f32,
+}
+
+impl Emerging {
+    #[inline(always)]
+    fn transmittance(&self, direction: Vec3) -> Spectrum {
+        Spectrum::splat(self.scale * (1.0 - fresnel::dielectric(direction.z, self.eta)))
+    }
+
+    #[inline(always)]
+    pub fn evaluate(&self, incoming: Vec3) -> BsdfValue {
+        evaluate(self.transmittance(incoming), incoming)
+    }
+
+    #[inline(always)]
+    pub fn sample(&self, u: Vec2) -> Option<BsdfSample> {
+        let sample = sample(Spectrum::ONE, u)?;
+        Some(BsdfSample { weight: self.transmittance(sample.direction), ..sample })
+    }
+}

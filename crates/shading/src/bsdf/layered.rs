@@ -1,0 +1,241 @@
+//! A diffuse or metal base under a dielectric coat that may scatter, by a random walk (Guo et al. 2018).
+//!
+//! The coat's extinction is one per unit of thickness. Inside it, directions are the ones in which the walk travels.
+
+use super::dielectric::Dielectric;
+use super::fresnel::{self, Metal};
+use super::microfacet::{Alpha, Bounce, Microfacets};
+use super::{BsdfSample, BsdfValue, conductor, diffuse};
+use crate::math::{FRAC_1_PI, exp, ln, sqr, sqrt};
+use crate::medium::HenyeyGreenstein;
+use crate::sampler::{Rng, mix};
+use crate::spectrum::Spectrum;
+use glam::{Vec2, Vec3, Vec3Swizzles, vec2};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Layered {
+    pub coat: Alpha,
+    pub eta: f32,
+    pub thickness: f32,
+    pub albedo: Spectrum,
+    pub g: f32,
+    /// Whether the base is `metal` with `metal_alpha`, or diffuse with `reflectance`.
+    pub metallic: bool,
+    pub metal: Metal,
+    pub metal_alpha: Alpha,
+    pub reflectance: Spectrum,
+    /// The most events on a walk.
+    pub max_depth: u32,
+    /// How many walks `evaluate` averages.
+    pub walks: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Event {
+    Top,
+    Base,
+    Medium,
+}
+
+struct Walker {
+    direction: Vec3,
+    /// The distance below the top.
+    depth: f32,
+    throughput: Spectrum,
+    rng: Rng,
+}
+
+/// Through a slab of the coat.
+#[inline(always)]
+pub(super) fn transmittance(thickness: f32, direction: Vec3) -> f32 {
+    exp(-thickness / direction.z.abs().max(1e-12))
+}
+
+/// The power heuristic. A density of zero stands for a specular choice.
+#[inline(always)]
+fn power_heuristic(chosen: f32, other: f32) -> f32 {
+    if chosen == 0.0 { 1.0 } else { 1.0 / (1.0 + sqr(other / chosen)) }
+}
+
+/// The MIS weight of a way out that was sampled from the light's side.
+#[inline(always)]
+pub(super) fn light_weight(way_out: &Bounce, walk_pdf: f32) -> f32 {
+    power_heuristic(way_out.pdf, walk_pdf)
+}
+
+/// The MIS weight of a way out that the walk sampled. Like pbrt's, it uses the density of the reverse refraction, so
+/// the two weights sum to more than one and a rough coat is brighter in direct light. Scenes are lit for that.
+#[inline(always)]
+pub(super) fn walk_weight(exit: &Dielectric, way_out: &Bounce, walk_pdf: f32) -> f32 {
+    if exit.facets.alpha.is_smooth() { 0.0 } else { power_heuristic(walk_pdf, exit.reverse_pdf(way_out)) }
+}
+
+impl Walker {
+    #[inline(always)]
+    fn square(&mut self) -> Vec2 {
+        vec2(self.rng.uniform(), self.rng.uniform())
+    }
+
+    /// Plays Russian roulette, and moves to the next event.
+    #[inline(always)]
+    fn advance(&mut self, layers: &Layered, step: u32) -> Option<Event> {
+        let survival = self.throughput.max_element();
+        if step > 3 && survival < 0.25 {
+            if self.rng.uniform() >= survival {
+                return None;
+            }
+            self.throughput *= 1.0 / survival;
+        }
+        if layers.scatters() {
+            self.depth += ln(1.0 - self.rng.uniform()).min(-1e-7) * self.direction.z;
+            if self.depth > 0.0 && self.depth < layers.thickness {
+                self.throughput *= layers.albedo;
+                return Some(Event::Medium);
+            }
+        } else {
+            self.throughput *= transmittance(layers.thickness, self.direction);
+        }
+        let (event, depth) = if self.direction.z > 0.0 { (Event::Top, 0.0) } else { (Event::Base, layers.thickness) };
+        self.depth = depth;
+        (self.direction.z != 0.0).then_some(event)
+    }
+}
+
+impl Layered {
+    #[inline(always)]
+    fn scatters(&self) -> bool {
+        self.albedo.max_element() > 0.0
+    }
+
+    #[inline(always)]
+    pub fn is_specular(&self) -> bool {
+        self.coat.is_smooth() && self.metallic && self.metal_alpha.is_smooth() && !self.scatters()
+    }
+
+    /// The top as a walker meets it, in a frame whose three axes are reversed.
+    #[inline(always)]
+    fn underside(&self, walker: &Walker) -> Dielectric {
+        Dielectric::new(self.coat, 1.0 / self.eta, walker.direction)
+    }
+
+    /// Scattering at the base or in the medium, from `forward` to `next`.
+    #[inline(always)]
+    fn evaluate_event(&self, event: Event, forward: Vec3, next: Vec3) -> BsdfValue {
+        if event == Event::Medium {
+            let pdf = HenyeyGreenstein { g: self.g }.evaluate(forward, next);
+            BsdfValue { value: Spectrum::splat(pdf), pdf }
+        } else if self.metallic {
+            conductor::evaluate(&Microfacets::new(self.metal_alpha, -forward), &self.metal, next)
+        } else {
+            diffuse::evaluate(self.reflectance, next)
+        }
+    }
+
+    /// Turns the walker at the base or in the medium, and returns the density of its new direction.
+    #[inline(always)]
+    fn scatter(&self, event: Event, walker: &mut Walker) -> Option<f32> {
+        let (forward, u) = (walker.direction, walker.square());
+        let sample = if event == Event::Medium {
+            let phase = HenyeyGreenstein { g: self.g };
+            let next = phase.sample(forward, u);
+            BsdfSample::reflected(next, Spectrum::ONE, phase.evaluate(forward, next))
+        } else if self.metallic {
+            conductor::sample(&Microfacets::new(self.metal_alpha, -forward), &self.metal, u)?
+        } else {
+            diffuse::sample(self.reflectance, u)?
+        };
+        walker.direction = sample.direction;
+        walker.throughput *= sample.weight;
+        Some(sample.pdf)
+    }
+
+    /// A stand-in for the unknown density, which is all that MIS needs. It has the scale of pbrt's estimate, which
+    /// decides how much of `walk_weight`'s excess is seen.
+    #[inline(always)]
+    fn pdf(&self, top: &Dielectric, incoming: Vec3) -> f32 {
+        let refracted = |v: Vec3| (v.xy() / self.eta).extend(fresnel::cos_refracted(v.z, self.eta).max(1e-3));
+        let coat = if self.coat.is_smooth() { 0.0 } else { top.facets.reflection_to(incoming).pdf };
+        let blur = self.coat.0 * (1.0 - 1.0 / self.eta);
+        let variance = self.metal_alpha.0 * self.metal_alpha.0 + 0.5 * blur * blur;
+        let alpha = Alpha::new(vec2(sqrt(variance.x), sqrt(variance.y)));
+        let base = if self.metallic {
+            Microfacets::new(alpha, refracted(top.facets.outgoing)).reflection_to(refracted(incoming)).pdf
+        } else {
+            refracted(incoming).z * FRAC_1_PI
+        };
+        0.9 * (coat + base) + 0.025 * FRAC_1_PI
+    }
+
+    /// One estimate of f, without the top's own reflection.
+    #[inline(always)]
+    fn connect(&self, top: &Dielectric, exit: &Dielectric, key: u32) -> Spectrum {
+        let mut walker = Walker { direction: Vec3::Z, depth: 0.0, throughput: Spectrum::ONE, rng: Rng::new(key) };
+        let mut sum = Spectrum::ZERO;
+        let (way_in, way_out) = (top.sample_transmission(walker.square()), exit.sample_transmission(walker.square()));
+        let (Some(way_in), Some(way_out)) = (way_in, way_out) else { return sum };
+        walker.direction = way_in.direction;
+        walker.throughput *= way_in.weight / sqr(self.eta);
+        for step in 0..self.max_depth {
+            let Some(event) = walker.advance(self, step) else { break };
+            if event == Event::Top {
+                let Some(bounce) = self.underside(&walker).sample_reflection(walker.square()) else { break };
+                walker.direction = -bounce.direction;
+                walker.throughput *= bounce.weight;
+                continue;
+            }
+            let depth = walker.depth;
+            let arriving = |way: &Bounce| way.weight * transmittance(depth, way.direction) / -way.direction.z;
+            let BsdfValue { value, pdf } = self.evaluate_event(event, walker.direction, -way_out.direction);
+            sum += walker.throughput * value * (arriving(&way_out) * light_weight(&way_out, pdf));
+
+            let Some(pdf) = self.scatter(event, &mut walker) else { break };
+            if !self.coat.is_smooth()
+                && let Some(way) = exit.transmission_to(-walker.direction)
+            {
+                sum += walker.throughput * (arriving(&way) * way.pdf * walk_weight(exit, &way, pdf));
+            }
+        }
+        sum
+    }
+
+    #[inline(never)]
+    pub fn evaluate(self, outgoing: Vec3, incoming: Vec3, key: u32) -> BsdfValue {
+        if incoming.z <= 0.0 {
+            return BsdfValue::default();
+        }
+        let [top, exit] = [outgoing, incoming].map(|direction| Dielectric::new(self.coat, self.eta, direction));
+        let mut sum = Spectrum::ZERO;
+        for walk in 0..self.walks {
+            sum += self.connect(&top, &exit, mix(key.wrapping_add(walk)));
+        }
+        let value = top.evaluate(incoming).value + sum * (incoming.z / self.walks as f32);
+        BsdfValue { value, pdf: self.pdf(&top, incoming) }
+    }
+
+    #[inline(never)]
+    pub fn sample(self, outgoing: Vec3, u: Vec3, key: u32) -> Option<BsdfSample> {
+        let top = Dielectric::new(self.coat, self.eta, outgoing);
+        let BsdfSample { direction, weight, transmitted: mut inside, .. } = top.sample(u)?;
+        let mut walker = Walker { direction, depth: 0.0, throughput: weight, rng: Rng::new(mix(!key)) };
+        let mut specular = self.coat.is_smooth();
+        for step in 0..self.max_depth {
+            if !inside {
+                break;
+            }
+            match walker.advance(&self, step)? {
+                Event::Top => {
+                    let sample = self.underside(&walker).sample(walker.square().extend(walker.rng.uniform()))?;
+                    walker.direction = -sample.direction;
+                    walker.throughput *= sample.weight;
+                    inside = !sample.transmitted;
+                }
+                event => specular &= self.scatter(event, &mut walker)? == 0.0,
+            }
+        }
+        if inside {
+            return None;
+        }
+        let pdf = if specular { 0.0 } else { self.pdf(&top, walker.direction) };
+        Some(BsdfSample::reflected(walker.direction, walker.throughput, pdf))
+    }
+}
