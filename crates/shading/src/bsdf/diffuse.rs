@@ -52,11 +52,17 @@ impl Translucent {
 /// Light that has diffused below a smooth boundary of index `eta` and leaves through it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Emerging {
-    pub eta: f32,
-    pub scale: f32,
+    eta: f32,
+    scale: f32,
 }
 
 impl Emerging {
+    /// Its albedo is η², which undoes the change in radiance on the way in.
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub fn new(eta: f32) -> Self {
+        Self { eta, scale: eta * eta / (1.0 - 2.0 * fresnel::moment(1, eta)) }
+    }
+
     #[inline(always)]
     fn transmittance(&self, direction: Vec3) -> Spectrum {
         Spectrum::splat(self.scale * (1.0 - fresnel::dielectric(direction.z, self.eta)))

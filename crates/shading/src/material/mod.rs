@@ -106,7 +106,7 @@ impl Material {
             roughness: Roughness::isotropic(0.0),
             dispersion: None,
             relief: Relief::None,
-            emerging: Emerging { eta: 1.0, scale: 1.0 },
+            emerging: Emerging::default(),
             details: Details::None,
         }
     }

@@ -1,0 +1,287 @@
+//! Each BSDF's sampling against its density, its weights against its values, and its energy.
+
+use crate::chi_square::{Estimate, assert_density_on_sphere, uniform_cube};
+use glam::{Vec2, Vec3, vec2};
+use whitecap_shading::bsdf::coated::{Coat, tabulate};
+use whitecap_shading::bsdf::diffuse::Emerging;
+use whitecap_shading::bsdf::{Bsdf, BsdfSample, fresnel};
+use whitecap_shading::material::{Details, HairSlots, Layers, Material, Pigment, Roughness};
+use whitecap_shading::math::{PI, safe_sqrt, spherical_direction, sqr, warp};
+use whitecap_shading::sampler::{Rng, mix};
+use whitecap_shading::scene::FlatScene;
+use whitecap_shading::shape::{Geometry, Surface};
+use whitecap_shading::spectrum::{SpectralCurve, Wavelengths};
+use whitecap_shading::texture::{FloatSlot, SpectrumSlot, TextureContext};
+use whitecap_shading::view::View;
+use whitecap_shading::{Features, Scene};
+
+/// Cosines of the outgoing direction: steep, grazing and from behind.
+const COSINES: [f32; 3] = [0.9, 0.15, -0.6];
+
+/// A material in a scene that has only its features, on a surface whose frame is the world's.
+struct Case {
+    name: String,
+    material: Material,
+    flat: FlatScene,
+    uv: Vec2,
+    regularize: bool,
+}
+
+/// The BSDF of a case for one outgoing direction.
+struct Seen<'a> {
+    name: String,
+    scene: Scene<'a>,
+    bsdf: Bsdf,
+}
+
+fn grey(value: f32) -> SpectrumSlot {
+    SpectrumSlot::constant(SpectralCurve::flat(value))
+}
+
+fn direction(cos: f32, azimuth: f32) -> Vec3 {
+    spherical_direction(safe_sqrt(1.0 - cos * cos), cos, azimuth)
+}
+
+fn key(rng: &mut Rng) -> u32 {
+    mix(rng.uniform().to_bits())
+}
+
+fn rough(model: Features, [u, v]: [f32; 2], eta: f32, colour: f32) -> Material {
+    let roughness = Roughness { v: (u != v).then_some(FloatSlot::constant(v)), ..Roughness::isotropic(u) };
+    Material { roughness, eta, colour: grey(colour), ..Material::new(model) }
+}
+
+fn layers(thickness: f32, albedo: f32, metal_alpha: Option<f32>, max_depth: u32) -> Details {
+    let (thickness, g) = (FloatSlot::constant(thickness), FloatSlot::constant(0.4));
+    let metal = metal_alpha.map(Roughness::isotropic);
+    Details::Layers(Layers { albedo: grey(albedo), thickness, g, metal, max_depth, walks: 1 })
+}
+
+impl Case {
+    fn new(name: impl Into<String>, material: Material) -> Self {
+        let material = material.completed();
+        let flat = FlatScene { features: material.features | Features::REGULARIZE, ..FlatScene::default() };
+        Self { name: name.into(), material, flat, uv: vec2(0.5, 0.7), regularize: false }
+    }
+
+    fn coated(alpha: f32, eta: f32, thickness: f32, colour: f32) -> Self {
+        let details = Details::Coat(Coat { table: 0, bounces: 5 });
+        let material = Material { details, ..rough(Features::COATED_DIFFUSE, [alpha; 2], eta, colour) };
+        let mut case = Self::new(format!("coat {alpha} {eta} {thickness} over {colour}"), material);
+        case.flat.vectors = tabulate(eta, thickness);
+        case
+    }
+
+    fn hair(absorption: f32, along: f32, around: f32) -> Self {
+        let [eta, longitudinal_roughness, azimuthal_roughness, tilt] =
+            [1.55, along, around, 2.0].map(FloatSlot::constant);
+        let slots = HairSlots { pigment: Pigment::Absorption, eta, longitudinal_roughness, azimuthal_roughness, tilt };
+        let material =
+            Material { colour: grey(absorption), details: Details::Hair(slots), ..Material::new(Features::HAIR) };
+        Self::new(format!("hair {absorption} {along} {around}"), material)
+    }
+
+    fn from<T>(&self, cos: f32, look: impl FnOnce(&Seen) -> T) -> T {
+        let data = self.flat.data(&View::default());
+        let mut surface = Surface { normal: Vec3::Z, shading_normal: Vec3::Z, uv: self.uv, ..Surface::default() };
+        surface.derivatives.shading_dpdu = Vec3::X;
+        surface.geometry.flags = Geometry::NEEDS_DERIVATIVES;
+        let (scene, context, outgoing) = (Scene::new(&data), TextureContext::unfiltered(&surface), direction(cos, 1.0));
+        let bsdf = if self.material.features == Features::SUBSURFACE {
+            self.material.subsurface_exit_bsdf(scene, &surface)
+        } else {
+            self.material.bsdf(scene, &surface, &context, Wavelengths::sample(0.3), outgoing, self.regularize)
+        };
+        look(&Seen { name: format!("{} from {cos}", self.name), scene, bsdf })
+    }
+
+    /// `tolerance` is how far a sample's weight may be from the value over the density.
+    fn assert_consistent(&self, tolerance: f32) {
+        for cos in COSINES {
+            self.from(cos, |seen| {
+                let sample = |rng: &mut Rng| {
+                    let sample = seen.sample(rng).filter(|sample| sample.pdf > 0.0)?;
+                    let found = seen.bsdf.evaluate(seen.scene, sample.direction, 0);
+                    let weight_error = (found.value.x / found.pdf - sample.weight.x).abs() / (sample.weight.x + 0.01);
+                    let agree = (found.pdf / sample.pdf - 1.0).abs() < 0.02 && weight_error < tolerance;
+                    assert!(agree || sample.pdf < 1e-2, "{}: {sample:?} against {found:?}", seen.name);
+                    Some(sample.direction)
+                };
+                assert_density_on_sphere(&seen.name, sample, |v| seen.bsdf.evaluate(seen.scene, v, 0).pdf);
+            });
+        }
+    }
+
+    fn assert_albedo(&self, expected: f32, tolerance: f64) {
+        for cos in COSINES {
+            self.from(cos, |seen| seen.albedo().assert_near(&seen.name, expected, tolerance));
+        }
+    }
+}
+
+impl Seen<'_> {
+    fn sample(&self, rng: &mut Rng) -> Option<BsdfSample> {
+        self.bsdf.sample(self.scene, uniform_cube(rng), key(rng))
+    }
+
+    /// The share of the energy that is scattered.
+    fn albedo(&self) -> Estimate {
+        Estimate::new(&self.name, 20_000, |rng| self.sample(rng).map_or(0.0, |s| s.weight.x * sqr(s.eta)))
+    }
+
+    fn value(&self, incoming: Vec3) -> Estimate {
+        Estimate::new(&self.name, 4000, |rng| self.bsdf.evaluate(self.scene, incoming, key(rng)).value.x)
+    }
+}
+
+#[test]
+fn diffuse() {
+    let case = Case::new("diffuse", Material::diffuse(SpectralCurve::flat(0.7)));
+    case.assert_consistent(1e-3);
+    case.assert_albedo(0.7, 1e-6);
+}
+
+#[test]
+fn diffuse_transmission() {
+    let base = rough(Features::DIFFUSE_TRANSMISSION, [0.0; 2], 1.0, 0.1);
+    let case = Case::new("leaf", Material { second_colour: Some(grey(0.3)), details: Details::Scale(2.0), ..base });
+    case.assert_consistent(1e-3);
+    case.assert_albedo(0.8, 1e-5);
+}
+
+#[test]
+fn conductor() {
+    for alpha in [[0.15; 2], [0.7; 2], [0.1, 0.5], [1.5; 2]] {
+        Case::new(format!("conductor {alpha:?}"), rough(Features::CONDUCTOR, alpha, 1.0, 0.6)).assert_consistent(1e-2);
+    }
+    Case::new("mirror", rough(Features::CONDUCTOR, [0.0; 2], 1.0, 1.0)).assert_albedo(1.0, 1e-3);
+    // At alpha one and normal incidence, shadowing leaves 1 − ln 2.
+    let case = Case::new("roughest", rough(Features::CONDUCTOR, [1.0; 2], 1.0, 1.0));
+    case.from(1.0, |seen| seen.albedo().assert_near(&seen.name, 1.0 - 2f32.ln(), 1e-3));
+}
+
+#[test]
+fn a_conductor_without_absorption_reflects_like_a_dielectric() {
+    for (cos, eta) in [(1.0, 1.5), (0.5, 1.5), (0.1, 2.4), (0.9, 0.7), (0.3, 0.7)] {
+        let metal = fresnel::Metal::new(glam::Vec4::splat(eta), glam::Vec4::ZERO);
+        assert!((metal.reflectance(cos).x - fresnel::dielectric(cos, eta)).abs() < 1e-5, "{cos} {eta}");
+    }
+    assert!((fresnel::dielectric(1.0, 1.5) - 0.04).abs() < 1e-6);
+    assert!((fresnel::Metal::from_reflectance(glam::Vec4::splat(0.6)).reflectance(1.0).x - 0.6).abs() < 1e-5);
+}
+
+#[test]
+fn dielectric() {
+    for (alpha, eta) in [([0.3; 2], 1.5), ([0.8; 2], 1.33), ([0.2, 0.6], 2.2)] {
+        Case::new(format!("glass {alpha:?}"), rough(Features::DIELECTRIC, alpha, eta, 0.0)).assert_consistent(2e-2);
+    }
+    Case::new("smooth glass", rough(Features::DIELECTRIC, [0.0; 2], 1.5, 0.0)).assert_albedo(1.0, 1e-5);
+    Case::new("polished glass", rough(Features::DIELECTRIC, [0.005; 2], 1.5, 0.0)).assert_albedo(1.0, 2e-3);
+    Case::new("no boundary", rough(Features::DIELECTRIC, [0.5; 2], 1.0, 0.0)).assert_albedo(1.0, 1e-5);
+}
+
+#[test]
+fn thin_dielectric() {
+    let case = Case::new("sheet", rough(Features::THIN_DIELECTRIC, [0.0; 2], 1.5, 0.0));
+    case.assert_albedo(1.0, 1e-6);
+    case.from(-1.0, |seen| {
+        let reflected = Estimate::new("sheet", 50_000, |rng| f32::from(!seen.sample(rng).unwrap().transmitted));
+        reflected.assert_near("sheet", 1.0 / 13.0, 0.0);
+    });
+}
+
+#[test]
+fn regularizing_widens_a_mirror() {
+    let case = Case { regularize: true, ..Case::new("mirror", rough(Features::CONDUCTOR, [0.0; 2], 1.0, 1.0)) };
+    case.from(1.0, |seen| seen.value(Vec3::Z).assert_near(&seen.name, 1.0 / (4.0 * PI * sqr(0.1)), 1e-3));
+}
+
+#[test]
+fn coated_diffuse() {
+    for alpha in [0.0, 0.15, 0.6] {
+        Case::coated(alpha, 1.5, 0.01, 0.4).assert_consistent(0.3);
+    }
+    let mut white = Case::coated(0.0, 1.5, 0.0, 1.0);
+    white.material.details = Details::Coat(Coat { table: 0, bounces: 50 });
+    white.assert_albedo(1.0, 5e-3);
+}
+
+#[test]
+fn the_closed_form_coat_matches_the_walk() {
+    for (eta, thickness) in [(1.5, 0.01), (2.2, 0.3), (1.1, 0.0)] {
+        let mut cheap = Case::coated(0.0, eta, thickness, 0.0);
+        for (alpha, colour) in [(0.0, 1.0), (0.03, 0.5), (0.2, 0.1), (0.55, 0.9), (1.0, 0.4)] {
+            let base = rough(Features::LAYERED, [alpha; 2], eta, colour);
+            let name = format!("coat {alpha} {eta} {thickness} over {colour}");
+            let walk = Case::new(name, Material { details: layers(thickness, 0.0, None, 10), ..base });
+            (cheap.material.roughness, cheap.material.colour) = (base.roughness, base.colour);
+            for (cos, incoming) in [(0.95, direction(0.5, 2.0)), (0.5, direction(0.1, 4.0)), (0.1, Vec3::Z)] {
+                let measure = |seen: &Seen| (seen.albedo(), seen.value(incoming));
+                let (found, expected) = (cheap.from(cos, measure), walk.from(cos, measure));
+                found.0.assert_near(&format!("albedo of {} from {cos}", walk.name), expected.0, 0.005);
+                found.1.assert_near(&format!("value of {} from {cos}", walk.name), expected.1, 0.005);
+            }
+        }
+    }
+}
+
+#[test]
+fn white_layers_lose_nothing() {
+    for (thickness, albedo, metal) in [(0.0, 0.0, None), (0.5, 1.0, None), (0.5, 1.0, Some(0.0))] {
+        let details = layers(thickness, albedo, metal, 1000);
+        let material = Material { details, ..rough(Features::LAYERED, [0.0; 2], 1.5, 1.0) };
+        Case::new(format!("layers {thickness} {metal:?}"), material).assert_albedo(1.0, 3e-3);
+    }
+}
+
+/// The walk's density is unknown, so its samples are compared with its values, on the two halves of the sky.
+#[test]
+fn layers_are_sampled_as_they_are_evaluated() {
+    for (coat, albedo, metal) in [(0.0, 0.0, Some(0.4)), (0.0, 0.8, None), (0.0, 0.8, Some(0.3)), (0.4, 0.0, Some(0.0))]
+    {
+        let details = layers(0.3, albedo, metal, 100);
+        let material = Material { details, ..rough(Features::LAYERED, [coat; 2], 1.5, 0.8) };
+        Case::new(format!("layers {coat} {albedo} {metal:?}"), material).from(0.7, |seen| {
+            for side in [Vec3::Y, Vec3::NEG_Y] {
+                let sampled = Estimate::new(&seen.name, 40_000, |rng| {
+                    seen.sample(rng).filter(|s| s.pdf > 0.0 && s.direction.dot(side) > 0.0).map_or(0.0, |s| s.weight.x)
+                });
+                let evaluated = Estimate::new("evaluated", 40_000, |rng| {
+                    let v = warp::cosine_hemisphere(uniform_cube(rng).truncate());
+                    let incoming = v.with_y(v.y.abs() * side.y);
+                    seen.bsdf.evaluate(seen.scene, incoming, key(rng)).value.x * 0.5 * PI / v.z.max(1e-6)
+                });
+                sampled.assert_near(&seen.name, evaluated, 0.0);
+            }
+        });
+    }
+}
+
+#[test]
+fn hair() {
+    for (absorption, along, around) in [(0.5, 0.3, 0.3), (0.0, 0.6, 0.8), (3.0, 0.95, 0.2)] {
+        Case::hair(absorption, along, around).assert_consistent(1e-2);
+    }
+}
+
+#[test]
+fn clear_hair_vanishes_in_a_white_furnace() {
+    for (along, around) in [(0.01, 0.01), (0.2, 0.9), (1.0, 1.0)] {
+        Case::hair(0.0, along, around).assert_albedo(1.0, 1e-4);
+    }
+    for (v, along, around) in [(0.02, 0.4, 0.5), (0.5, 0.7, 0.3), (0.9, 0.5, 1.0)] {
+        Case { uv: vec2(0.0, v), ..Case::hair(0.0, along, around) }.from(0.6, |seen| {
+            let value = |v: Vec3| 4.0 * PI * seen.bsdf.evaluate(seen.scene, v, 0).value.x;
+            let total =
+                Estimate::new(&seen.name, 100_000, |rng| value(warp::uniform_sphere(uniform_cube(rng).truncate())));
+            total.assert_near(&seen.name, 1.0, 0.0);
+        });
+    }
+}
+
+#[test]
+fn light_emerges_from_below_the_surface() {
+    let case = Case::new("emerging", Material { emerging: Emerging::new(1.33), ..Material::new(Features::SUBSURFACE) });
+    case.assert_consistent(1e-3);
+    case.assert_albedo(sqr(1.33), 1e-4);
+}

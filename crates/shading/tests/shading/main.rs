@@ -1,0 +1,4 @@
+//! Statistical tests of everything that shading samples.
+
+mod bsdfs;
+mod chi_square;
