@@ -86,6 +86,11 @@ features! {
     INDEPENDENT_SAMPLER,
     REGULARIZE,
     SPECTRAL_FILM,
+
+    // The paths that one shading kernel is given.
+    ESCAPED_PATHS,
+    SURFACE_PATHS,
+    MEDIUM_PATHS,
 }
 
 impl Features {

@@ -24,6 +24,7 @@ pub mod scene;
 pub mod shape;
 pub mod spectrum;
 pub mod texture;
+pub mod transport;
 pub mod view;
 
 pub use features::Features;

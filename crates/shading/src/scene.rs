@@ -116,7 +116,7 @@ scene! {
 
         /// Filled by the back ends that trace rays themselves.
         bvh_nodes: bvh::Node => "acceleration structure",
-        bvh_leaves: bvh::Leaf => "acceleration structure",
+        bvh_leaves: bvh::LeafRow => "acceleration structure",
 
         materials: material::Material => "materials",
         measured: crate::bsdf::measured::MeasuredData => "materials",

@@ -37,3 +37,38 @@ pub struct PassReport {
     pub dropped_example: Option<[u32; 3]>,
     pub stage_times: Vec<(String, Duration)>,
 }
+
+impl PassReport {
+    pub fn add(&mut self, other: &Self) {
+        self.closest_hit_rays += other.closest_hit_rays;
+        self.shadow_rays += other.shadow_rays;
+        self.dropped_samples += other.dropped_samples;
+        self.dropped_example = self.dropped_example.or(other.dropped_example);
+        for (stage, time) in &other.stage_times {
+            self.add_time(stage, *time);
+        }
+    }
+
+    pub fn merged(mut self, other: Self) -> Self {
+        self.add(&other);
+        self
+    }
+
+    pub fn add_time(&mut self, stage: &str, time: Duration) {
+        match self.stage_times.iter_mut().find(|(name, _)| name == stage) {
+            Some((_, total)) => *total += time,
+            None => self.stage_times.push((stage.to_owned(), time)),
+        }
+    }
+}
+
+/// How many sums the view's film has. Earlier ones must be as many.
+pub fn check_sums(view: &View, earlier: Option<&[f64]>) -> Result<usize, BackendError> {
+    let len = view.film.pixel_count() as usize * whitecap_shading::transport::PixelSums::stride(&view.film) as usize;
+    match earlier {
+        Some(sums) if sums.len() != len => {
+            Err(format!("{} earlier sums do not fit a film of {len}", sums.len()).into())
+        }
+        _ => Ok(len),
+    }
+}

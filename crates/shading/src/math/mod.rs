@@ -114,6 +114,6 @@ pub fn pow(base: f32, exponent: f32) -> f32 {
 /// One over each component, with zero treated as tiny, so that slab tests never meet 0 × ∞.
 #[inline(always)]
 pub fn finite_reciprocal(v: Vec3) -> Vec3 {
-    let reciprocal = |x: f32| 1.0 / if x.abs() < 1e-18 { 1e-18f32.copysign(x) } else { x };
+    let reciprocal = |x: f32| 1.0 / if x.abs() < 1e-12 { 1e-12f32.copysign(x) } else { x };
     vec3(reciprocal(v.x), reciprocal(v.y), reciprocal(v.z))
 }

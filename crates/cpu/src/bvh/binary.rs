@@ -1,0 +1,196 @@
+//! A binary tree down to single items, by the binned surface area heuristic (Wald 2007).
+
+use super::collapse::{Choices, Costs};
+use glam::{Vec3, Vec3A, Vec4};
+use rayon::prelude::*;
+use whitecap_shading::bvh::{DEEPEST, LeafRow};
+use whitecap_shading::math::Bounds;
+
+const BINS: usize = 32;
+/// Items below which a node is binned, and a subtree built, by one thread.
+const PARALLEL_BINNING: usize = 1 << 15;
+const PARALLEL_SUBTREE: usize = 1 << 10;
+/// An eight-wide node can always absorb three levels.
+const TALLEST: u32 = 3 * DEEPEST as u32;
+
+/// A box in SIMD registers.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub min: Vec3A,
+    pub max: Vec3A,
+}
+
+impl Extent {
+    pub const EMPTY: Self = Self { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
+
+    pub fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    pub fn half_area(self) -> f32 {
+        let size = self.max - self.min;
+        size.dot(glam::Vec3Swizzles::yzx(size))
+    }
+
+    /// Twice the centre.
+    pub fn key(self) -> Vec3A {
+        self.min + self.max
+    }
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, align(16))]
+pub struct Item {
+    min: Vec3,
+    /// As in `LeafRow`.
+    pub tag: u32,
+    max: Vec4,
+}
+
+impl Item {
+    pub fn new(bounds: Bounds, tag: u32) -> Self {
+        Self { min: bounds.min, tag, max: bounds.max.extend(0.0) }
+    }
+
+    pub fn is_finite(&self) -> bool {
+        self.min.is_finite() && self.max.is_finite()
+    }
+
+    pub fn extent(&self) -> Extent {
+        Extent { min: self.min.into(), max: Vec3A::from_vec4(self.max) }
+    }
+
+    fn costs(&self) -> Costs {
+        Costs::of_leaf(self.extent().half_area(), self.tag & LeafRow::KIND == LeafRow::OPAQUE_TRIANGLE)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Fork {
+    pub bounds: Bounds,
+    pub left_items: u32,
+    pub choices: Choices,
+}
+
+/// A subtree over `n` items has `n - 1` forks: its own, its left child's and then its right child's.
+pub struct Tree {
+    pub items: Vec<Item>,
+    pub forks: Vec<Fork>,
+}
+
+impl Tree {
+    pub fn build(mut items: Vec<Item>) -> Self {
+        let mut forks: Vec<Fork> = (1..items.len().max(1)).into_par_iter().map(|_| Fork::default()).collect();
+        if !items.is_empty() {
+            let keys = key_extent(&items);
+            build(&mut items, &mut forks, keys, 0);
+        }
+        Self { items, forks }
+    }
+}
+
+fn key_extent(items: &[Item]) -> Extent {
+    items
+        .iter()
+        .map(|item| item.extent().key())
+        .fold(Extent::EMPTY, |all, key| all.union(Extent { min: key, max: key }))
+}
+
+/// `keys` bounds the items' keys.
+fn build(items: &mut [Item], forks: &mut [Fork], keys: Extent, depth: u32) -> (Extent, Costs) {
+    let [fork, forks @ ..] = forks else { return (items[0].extent(), items[0].costs()) };
+    let must_balance = depth + items.len().next_power_of_two().ilog2() >= TALLEST;
+    let split = match items.len() {
+        2 => None,
+        _ if must_balance => None,
+        ..=8 => split_by_area::<4>(items, keys),
+        ..=64 => split_by_area::<8>(items, keys),
+        _ => split_by_area::<BINS>(items, keys),
+    };
+    let (left_items, left_keys, right_keys) = split.unwrap_or((items.len() / 2, keys, keys));
+    let parallel = items.len() >= PARALLEL_SUBTREE;
+    let ((left, right), (left_forks, right_forks)) =
+        (items.split_at_mut(left_items), forks.split_at_mut(left_items - 1));
+    let mut left = || build(left, left_forks, left_keys, depth + 1);
+    let mut right = || build(right, right_forks, right_keys, depth + 1);
+    let (left, right) = if parallel { rayon::join(left, right) } else { (left(), right()) };
+    let extent = left.0.union(right.0);
+    let (costs, choices) = Costs::of_fork(extent.half_area(), &left.1, &right.1);
+    *fork = Fork {
+        bounds: Bounds { min: extent.min.into(), max: extent.max.into() },
+        left_items: left_items as u32,
+        choices,
+    };
+    (extent, costs)
+}
+
+#[derive(Clone, Copy)]
+struct Bin {
+    extent: Extent,
+    items: u32,
+}
+
+impl Bin {
+    const EMPTY: Self = Self { extent: Extent::EMPTY, items: 0 };
+
+    fn merge(self, other: Self) -> Self {
+        Self { extent: self.extent.union(other.extent), items: self.items + other.items }
+    }
+
+    fn cost(self) -> f32 {
+        self.extent.half_area() * self.items as f32
+    }
+}
+
+/// Partitions at the cheapest plane between `N` bins on any axis, unless all keys are equal. Returns the number of
+/// items on the left, and each side's keys.
+fn split_by_area<const N: usize>(items: &mut [Item], keys: Extent) -> Option<(usize, Extent, Extent)> {
+    let scale = N as f32 * 0.999 / (keys.max - keys.min).max(Vec3A::splat(1e-30));
+    let place = |item: &Item| (item.extent().key() - keys.min) * scale;
+    let fill = |items: &[Item]| {
+        let mut bins = [[Bin::EMPTY; N]; 3];
+        for item in items {
+            for (bins, place) in bins.iter_mut().zip(place(item).to_array()) {
+                let bin = &mut bins[place as u8 as usize % N];
+                *bin = bin.merge(Bin { extent: item.extent(), items: 1 });
+            }
+        }
+        bins
+    };
+    let bins = if items.len() < PARALLEL_BINNING {
+        fill(items)
+    } else {
+        let merge = |a: [[Bin; N]; 3], b: [[Bin; N]; 3]| {
+            std::array::from_fn(|axis| std::array::from_fn(|bin| a[axis][bin].merge(b[axis][bin])))
+        };
+        items.par_chunks(PARALLEL_BINNING / 4).map(fill).reduce_with(merge)?
+    };
+
+    let (mut cheapest, mut plane) = (f32::INFINITY, None);
+    for (axis, bins) in bins.iter().enumerate() {
+        let (mut right, mut right_costs) = (Bin::EMPTY, [0.0; N]);
+        for first in (1..N).rev() {
+            right = right.merge(bins[first]);
+            right_costs[first] = right.cost();
+        }
+        let mut left = Bin::EMPTY;
+        for first in 1..N {
+            left = left.merge(bins[first - 1]);
+            let cost = left.cost() + right_costs[first];
+            if cost < cheapest && left.items > 0 && (left.items as usize) < items.len() {
+                (cheapest, plane) = (cost, Some((axis, first as f32)));
+            }
+        }
+    }
+    let (axis, first) = plane?;
+
+    // Swapping always, and advancing conditionally, leaves no branch to mispredict.
+    let mut left_items = 0;
+    for index in 0..items.len() {
+        let goes_left = place(&items[index])[axis] < first;
+        items.swap(left_items, index);
+        left_items += usize::from(goes_left);
+    }
+    let (left, right) = items.split_at(left_items);
+    (!left.is_empty() && !right.is_empty()).then(|| (left_items, key_extent(left), key_extent(right)))
+}

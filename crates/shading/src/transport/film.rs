@@ -1,0 +1,109 @@
+//! Where a sample lies on the film, and what it adds to its pixel.
+
+use crate::math::{lerp, to_u32};
+use crate::sampler::PathRandom;
+use crate::spectrum::{Spectrum, Wavelengths};
+use crate::view::{Film, Quantity};
+use crate::{Features, Scene};
+use glam::{UVec2, Vec2, Vec3, Vec4Swizzles, vec3};
+
+/// The first set of dimensions. It is cheaper to draw again than to carry along a path.
+#[derive(Clone, Copy, Debug)]
+pub struct FilmSample {
+    /// From the pixel's centre.
+    pub offset: Vec2,
+    pub filter_weight: f32,
+    /// The argument of `Wavelengths::sample`.
+    pub wavelength: f32,
+    pub time: f32,
+}
+
+impl FilmSample {
+    #[inline(always)]
+    pub fn new(scene: Scene, random: PathRandom) -> Self {
+        let (sampler, camera, u) = (scene.sampler(), scene.camera(), random.draw(scene, 0));
+        let (offset, filter_weight) = scene.filter().sample(scene, u.xy());
+        let wavelength = if sampler.wavelength_jitter { u.z } else { 0.5 };
+        let (offset, filter_weight, moment) =
+            if sampler.pixel_jitter { (offset, filter_weight, u.w) } else { (Vec2::ZERO, 1.0, 0.5) };
+        Self { offset, filter_weight, wavelength, time: lerp(camera.shutter_open, camera.shutter_close, moment) }
+    }
+
+    #[inline(always)]
+    pub fn raster(&self, pixel: UVec2) -> Vec2 {
+        pixel.as_vec2() + 0.5 + self.offset
+    }
+
+    /// The three channels that a path's `value` stands for, unless one is not finite.
+    #[inline(always)]
+    pub fn colour(&self, scene: Scene, value: Spectrum) -> Option<Vec3> {
+        let film = scene.film();
+        let integrate = |response: u32| {
+            let [a, b, c, d] = Wavelengths::sample(self.wavelength).dense_indices();
+            let at = |index: u32| scene.vectors().at(response + index);
+            let weights = value * 0.25 / Wavelengths::pdf(self.wavelength);
+            (at(a) * weights.x + at(b) * weights.y + at(c) * weights.z + at(d) * weights.w).truncate()
+        };
+        let colour = match scene.integrator().quantity {
+            Quantity::Radiance | Quantity::AmbientOcclusion => {
+                let sensed = integrate(film.response) * film.exposure;
+                let brightest = sensed.max_element();
+                let sensed =
+                    if brightest > film.max_component { sensed * (film.max_component / brightest) } else { sensed };
+                let [red, green, blue] = film.output_from_sensor;
+                vec3(red.dot(sensed), green.dot(sensed), blue.dot(sensed))
+            }
+            Quantity::Albedo | Quantity::GuideAlbedo => integrate(film.albedo_response),
+            _ => value.truncate(),
+        };
+        colour.is_finite().then_some(colour)
+    }
+
+    /// Calls `add` with an index among a pixel's sums, and a term, for the buckets of a spectral film.
+    #[inline(always)]
+    pub fn add_to_buckets(&self, scene: Scene, value: Spectrum, mut add: impl FnMut(u32, f64)) {
+        if !scene.has(Features::SPECTRAL_FILM) {
+            return;
+        }
+        let Film { buckets, bucket_range: [shortest, longest], max_component, .. } = scene.film();
+        let brightest = value.max_element();
+        let value = if brightest > max_component { value * (max_component / brightest) } else { value };
+        let position = (Wavelengths::sample(self.wavelength).0 - shortest) * (buckets as f32 / (longest - shortest));
+        let weights = self.filter_weight / Wavelengths::pdf(self.wavelength);
+        for lane in 0..4 {
+            let [position, weight, value] = [position, weights, value].map(|lanes| lanes.to_array()[lane]);
+            if position >= 0.0 && position < buckets as f32 {
+                let first = PixelSums::LEN + 2 * to_u32(position);
+                // pbrt's buckets hold radiance times the integral of the CIE's y curve.
+                add(first, f64::from(weight * value * 106.856_895));
+                add(first + 1, f64::from(weight));
+            }
+        }
+    }
+}
+
+/// The start of a pixel's sums. Samples are added in the order of their indices, so no result depends on passes,
+/// queues or threads.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C, align(16))]
+pub struct PixelSums(pub [f64; Self::LEN as usize]);
+
+impl PixelSums {
+    pub const LEN: u32 = 8;
+
+    /// How many sums each pixel of `film` has, buckets included.
+    #[inline(always)]
+    pub fn stride(film: &Film) -> u32 {
+        Self::LEN + 2 * film.buckets
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, colour: Vec3, filter_weight: f32) {
+        let (colour, weight) = (colour.as_dvec3(), f64::from(filter_weight));
+        let (weighted, squared) = (colour * weight, colour * colour);
+        let terms = [weighted.x, weighted.y, weighted.z, weight, squared.x, squared.y, squared.z, 1.0];
+        for (sum, term) in self.0.iter_mut().zip(terms) {
+            *sum += term;
+        }
+    }
+}

@@ -1,0 +1,307 @@
+//! A path from the camera, and everything that can happen to it.
+
+use super::{FilmSample, Scatterer, Shadow};
+use crate::light::{self, Emission, Receiver};
+use crate::material::{self, Material, SubsurfaceEntry};
+use crate::math::{rsqrt, sqr, to_u32};
+use crate::medium::Flight;
+use crate::ray::{Hit, Ray, Tracer};
+use crate::sampler::{PathRandom, Rng};
+use crate::shape::Surface;
+use crate::spectrum::{Spectrum, Wavelengths};
+use crate::texture::TextureContext;
+use crate::view::Integrator;
+use crate::{Features, NONE, Scene};
+use glam::{UVec2, Vec2, Vec3, Vec4Swizzles, uvec3};
+
+/// A path's counters and flags, in one word.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(transparent)]
+pub struct Status(u32);
+
+impl Status {
+    const DEPTH: u32 = Integrator::DEEPEST;
+    /// Interfaces crossed since the last scattering event.
+    const CROSSINGS: u32 = 0xff << 12;
+    /// Some bounce was not specular.
+    const DIFFUSED: u32 = 1 << 20;
+    /// Only the first wavelength is left.
+    const DISPERSED: u32 = 1 << 21;
+    /// The path has gone below a surface and not yet left it again.
+    const BELOW_SURFACE: u32 = 1 << 22;
+
+    /// Scattering events so far.
+    #[inline(always)]
+    pub fn depth(self) -> u32 {
+        self.0 & Self::DEPTH
+    }
+
+    #[inline(always)]
+    pub fn is_below_surface(self, scene: Scene) -> bool {
+        scene.has(Features::SUBSURFACE) && self.0 & Self::BELOW_SURFACE != 0
+    }
+
+    #[inline(always)]
+    pub fn is_diffused(self) -> bool {
+        self.0 & Self::DIFFUSED != 0
+    }
+}
+
+/// What a path draws random numbers for at each vertex.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    /// Two numbers for the point on a light, one for the light and one for roulette.
+    Light = 2,
+    /// Two for the direction, one for the lobe and one for a mix.
+    Direction,
+    Flight,
+    Subsurface,
+    Ray,
+    ShadowRay,
+    Evaluation,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Path {
+    /// The next segment.
+    pub ray: Ray,
+    pub throughput: Spectrum,
+    pub status: Status,
+    pub random: PathRandom,
+    /// The argument of `Wavelengths::sample`, and its result.
+    pub wavelength: f32,
+    pub wavelengths: Wavelengths,
+    pub medium: u32,
+    /// Undoes the change of radiance on refraction, which must not sway roulette.
+    pub eta_scale: f32,
+    /// For MIS, the last scattering event: its density (zero if specular), its position, and its packed normal.
+    pub last_pdf: f32,
+    pub last_position: Vec3,
+    pub last_normal: u32,
+}
+
+impl Path {
+    /// A ray that the lens blocks gets no throughput.
+    #[inline(always)]
+    pub fn from_camera(scene: Scene, pixel: UVec2, random: PathRandom, film: &FilmSample) -> Self {
+        let has_lens = scene.has(Features::THIN_LENS | Features::REALISTIC_LENS) && scene.sampler().pixel_jitter;
+        let lens = if has_lens { random.draw(scene, 1).xy() } else { Vec2::splat(0.5) };
+        let (origin, direction, weight) = match scene.camera().ray(scene, film.raster(pixel), lens, film.time) {
+            Some(ray) => (ray.origin, ray.direction, ray.weight),
+            None => (Vec3::ZERO, Vec3::Z, 0.0),
+        };
+        let mut path = Self {
+            ray: Ray { origin, direction, t_max: Ray::ENDLESS, time: film.time, key: 0 },
+            throughput: Spectrum::splat(weight),
+            status: Status::default(),
+            random,
+            wavelength: film.wavelength,
+            wavelengths: Wavelengths::sample(film.wavelength),
+            medium: scene.camera().medium,
+            eta_scale: 1.0,
+            last_pdf: 0.0,
+            last_position: origin,
+            last_normal: 0,
+        };
+        path.ray.key = path.alpha_key(scene, Purpose::Ray);
+        path
+    }
+
+    #[inline(always)]
+    pub fn is_in_medium(&self, scene: Scene) -> bool {
+        scene.has(Features::MEDIA) && self.medium != NONE && scene.integrator().volumes
+    }
+
+    /// Carries the path through its medium, at most to `t_max`.
+    #[inline(always)]
+    pub fn fly(&mut self, scene: Scene, t_max: f32) -> Flight {
+        let set = self.set(Purpose::Flight) | (self.status.0 & Status::CROSSINGS) << 8;
+        let (u, mut rng) = (self.random.draw(scene, set).x, Rng::new(self.random.key(set)));
+        let segment = Ray { t_max, ..self.ray };
+        let flight = scene.media()[self.medium].fly(scene, &segment, self.wavelengths, self.throughput, u, &mut rng);
+        self.throughput = flight.throughput;
+        flight
+    }
+
+    /// What the skies add, once the ray has left the scene.
+    #[inline(always)]
+    pub fn sky_light(&self, scene: Scene) -> Spectrum {
+        let mut radiance = Spectrum::ZERO;
+        light::skies(scene, self.ray.origin, self.ray.direction, self.last_receiver(), self.wavelengths, |emission| {
+            radiance += self.weigh(emission);
+        });
+        radiance
+    }
+
+    /// What the surface that the ray hit adds, if it is a light.
+    #[inline(always)]
+    pub fn emitted_light(&self, scene: Scene, surface: &Surface) -> Option<Spectrum> {
+        let light = surface.light(scene);
+        if light == NONE || self.status.is_below_surface(scene) {
+            return None;
+        }
+        Some(self.weigh(light::emission(
+            scene,
+            light,
+            surface,
+            self.ray.direction,
+            self.last_receiver(),
+            self.wavelengths,
+        )))
+    }
+
+    /// The surface's material, with mixes decided.
+    #[inline(always)]
+    pub fn material<'a>(&self, scene: Scene<'a>, surface: &Surface, context: &TextureContext) -> &'a Material {
+        let u = if scene.has(Features::MIX) { self.random.draw(scene, self.set(Purpose::Direction)).w } else { 0.0 };
+        material::resolve(scene, surface.geometry.material, context, u)
+    }
+
+    /// Passes through an interface, which uses up no depth. False if the path has crossed absurdly many.
+    #[inline(always)]
+    pub fn cross(&mut self, surface: &Surface) -> bool {
+        self.ray.origin = surface.ray_origin(self.ray.direction);
+        self.medium = surface.medium_towards(self.ray.direction, self.medium);
+        self.status.0 += 1 << Status::CROSSINGS.trailing_zeros();
+        self.status.0 & Status::CROSSINGS != Status::CROSSINGS
+    }
+
+    /// Whether it may scatter again. The way out from below a surface belongs to the bounce that led in.
+    #[inline(always)]
+    pub fn may_scatter(&self, scene: Scene) -> bool {
+        self.status.depth() < scene.integrator().max_depth || self.status.is_below_surface(scene)
+    }
+
+    /// Drops all wavelengths but the first.
+    #[inline(always)]
+    pub fn disperse(&mut self) {
+        if self.status.0 & Status::DISPERSED == 0 {
+            self.throughput = Spectrum::new(4.0 * self.throughput.x, 0.0, 0.0, 0.0);
+            self.status.0 |= Status::DISPERSED;
+        }
+    }
+
+    /// One scattering event: hands a light sample to `connect`, then turns the path. False if the path ends.
+    #[inline(always)]
+    pub fn scatter(&mut self, scene: Scene, scatterer: &impl Scatterer, connect: impl FnOnce(&Shadow)) -> bool {
+        let receiver = scatterer.receiver(scene);
+        let (light_u, key) = (self.random.draw(scene, self.set(Purpose::Light)), self.key(Purpose::Evaluation));
+        if !scatterer.is_specular(scene)
+            && let Some(light) = light::sample(scene, &receiver, self.wavelengths, light_u.xyz(), key)
+        {
+            let scattered = scatterer.evaluate(scene, light.direction, key.rotate_left(11));
+            let share = if light.pdf == 0.0 { 1.0 } else { power_heuristic(light.pdf, scattered.pdf) };
+            let radiance = self.throughput * scattered.value * light.weight * share;
+            if radiance != Spectrum::ZERO {
+                connect(&self.shadow(scene, scatterer, light.direction, light.target, radiance));
+            }
+        }
+        self.last_normal = pack_normal(receiver.normal);
+        self.turn(scene, scatterer) && self.survives_roulette(light_u.w)
+    }
+
+    /// Samples the next direction. False if there is none.
+    #[inline(always)]
+    pub(super) fn turn(&mut self, scene: Scene, scatterer: &impl Scatterer) -> bool {
+        let u = self.random.draw(scene, self.set(Purpose::Direction)).xyz();
+        let Some(sample) = scatterer.sample(scene, u, self.key(Purpose::Direction)) else { return false };
+        self.throughput *= sample.weight;
+        self.eta_scale *= sqr(sample.eta);
+        self.medium = scatterer.medium_towards(sample.direction, self.medium);
+        (self.ray.origin, self.ray.direction) = (scatterer.ray_origin(sample.direction), sample.direction);
+        (self.last_pdf, self.last_position) = (sample.pdf, self.ray.origin);
+
+        let mut status = self.status.0 & !(Status::CROSSINGS | Status::BELOW_SURFACE);
+        status += u32::from(!self.status.is_below_surface(scene));
+        status |= if sample.pdf > 0.0 { Status::DIFFUSED } else { 0 };
+        status |= if sample.transmitted && scatterer.leads_below(scene) { Status::BELOW_SURFACE } else { 0 };
+        self.status.0 = status;
+        self.ray.key = self.alpha_key(scene, Purpose::Ray);
+        true
+    }
+
+    /// Moves a path that is below a surface to where it comes out, and returns the hit there.
+    #[inline(always)]
+    pub fn resurface(&mut self, scene: Scene, tracer: &impl Tracer, entry: &SubsurfaceEntry) -> Option<Hit> {
+        let u = self.random.draw(scene, self.set(Purpose::Subsurface)).xyz();
+        let exit = entry.find_exit(scene, tracer, self.ray.time, u, self.key(Purpose::Subsurface))?;
+        (self.ray.origin, self.ray.direction) = (exit.ray.origin, exit.ray.direction);
+        self.throughput *= exit.weight;
+        Some(exit.hit)
+    }
+
+    #[inline(always)]
+    fn survives_roulette(&mut self, u: f32) -> bool {
+        let strength = self.throughput.max_element() * self.eta_scale;
+        let survival = if self.status.depth() > 1 { strength.min(1.0) } else { 1.0 };
+        self.throughput *= 1.0 / survival;
+        // A NaN lives on, so that the film counts it.
+        u < survival && strength != 0.0
+    }
+
+    #[inline(always)]
+    pub(super) fn shadow(
+        &self,
+        scene: Scene,
+        scatterer: &impl Scatterer,
+        direction: Vec3,
+        target: Option<Vec3>,
+        radiance: Spectrum,
+    ) -> Shadow {
+        let (origin, key) = (scatterer.ray_origin(direction), self.alpha_key(scene, Purpose::ShadowRay));
+        let mut ray = Ray { origin, direction, key, ..self.ray };
+        if let Some(target) = target {
+            let span = target - origin;
+            let inverse_length = rsqrt(span.length_squared().max(1e-36));
+            ray.direction = span * inverse_length;
+            ray.t_max = span.length_squared() * inverse_length * Shadow::REACH;
+        }
+        Shadow { ray, radiance, medium: scatterer.medium_towards(direction, self.medium), wavelength: self.wavelength }
+    }
+
+    #[inline(always)]
+    fn weigh(&self, emission: Emission) -> Spectrum {
+        let share = if self.last_pdf == 0.0 { 1.0 } else { power_heuristic(self.last_pdf, emission.pdf) };
+        self.throughput * emission.radiance * share
+    }
+
+    #[inline(always)]
+    fn last_receiver(&self) -> Option<Receiver> {
+        (self.last_pdf > 0.0)
+            .then(|| Receiver { position: self.last_position, normal: unpack_normal(self.last_normal) })
+    }
+
+    /// The set of dimensions for `purpose` at this vertex. The camera has the first two.
+    #[inline(always)]
+    pub(super) fn set(&self, purpose: Purpose) -> u32 {
+        (self.status.0 & (Status::DEPTH | Status::BELOW_SURFACE)) << 4 | purpose as u32
+    }
+
+    #[inline(always)]
+    fn key(&self, purpose: Purpose) -> u32 {
+        self.random.key(self.set(purpose))
+    }
+
+    #[inline(always)]
+    fn alpha_key(&self, scene: Scene, purpose: Purpose) -> u32 {
+        if scene.has(Features::ALPHA | Features::MEDIA) { self.key(purpose) } else { 0 }
+    }
+}
+
+/// The share of the technique with density `chosen` > 0 (Veach 1997). The ratio keeps huge densities finite.
+#[inline(always)]
+fn power_heuristic(chosen: f32, other: f32) -> f32 {
+    1.0 / (1.0 + sqr(other / chosen))
+}
+
+/// Ten bits a component: the normal only steers the choice of light, and zero stays zero.
+#[inline(always)]
+fn pack_normal(normal: Vec3) -> u32 {
+    let steps = normal * 511.0 + 512.5;
+    to_u32(steps.x) | to_u32(steps.y) << 10 | to_u32(steps.z) << 20
+}
+
+#[inline(always)]
+fn unpack_normal(bits: u32) -> Vec3 {
+    ((uvec3(bits, bits >> 10, bits >> 20) & 1023).as_vec3() - 512.0) * (1.0 / 511.0)
+}

@@ -1,0 +1,150 @@
+//! The two places where a path can turn: on a surface and in a medium.
+
+use super::Path;
+use crate::bsdf::{Bsdf, BsdfSample, BsdfValue};
+use crate::light::Receiver;
+use crate::material::Material;
+use crate::math::face_forward;
+use crate::medium::HenyeyGreenstein;
+use crate::shape::Surface;
+use crate::spectrum::Spectrum;
+use crate::texture::TextureContext;
+use crate::{Features, Scene};
+use glam::Vec3;
+
+pub trait Scatterer {
+    fn receiver(&self, scene: Scene) -> Receiver;
+    fn is_specular(&self, scene: Scene) -> bool;
+    /// Whether a transmitted path goes on by subsurface scattering.
+    fn leads_below(&self, scene: Scene) -> bool;
+    fn evaluate(&self, scene: Scene, incoming: Vec3, key: u32) -> BsdfValue;
+    fn sample(&self, scene: Scene, u: Vec3, key: u32) -> Option<BsdfSample>;
+    fn ray_origin(&self, direction: Vec3) -> Vec3;
+    fn medium_towards(&self, direction: Vec3, current: u32) -> u32;
+}
+
+pub struct SurfaceScatterer<'a> {
+    pub surface: &'a Surface,
+    pub bsdf: Bsdf,
+    outgoing: Vec3,
+    has_subsurface: bool,
+}
+
+impl<'a> SurfaceScatterer<'a> {
+    /// Also bumps the surface, and leaves the path one wavelength if the material disperses.
+    #[inline(always)]
+    pub fn new(
+        scene: Scene,
+        path: &mut Path,
+        surface: &'a mut Surface,
+        material: &Material,
+        context: &TextureContext,
+    ) -> Self {
+        if path.status.is_below_surface(scene) {
+            let bsdf = material.subsurface_exit_bsdf(scene, surface);
+            return Self { surface, bsdf, outgoing: surface.shading_normal, has_subsurface: false };
+        }
+        material.perturb(scene, surface, context);
+        let (outgoing, regularize) =
+            (-path.ray.direction, scene.has(Features::REGULARIZE) && path.status.is_diffused());
+        let bsdf = material.bsdf(scene, surface, context, path.wavelengths, outgoing, regularize);
+        if bsdf.is_dispersive(scene) {
+            path.disperse();
+        }
+        let has_subsurface = scene.has(Features::SUBSURFACE) && material.features.intersects(Features::SUBSURFACE);
+        Self { surface, bsdf, outgoing, has_subsurface }
+    }
+}
+
+impl Scatterer for SurfaceScatterer<'_> {
+    #[inline(always)]
+    fn receiver(&self, scene: Scene) -> Receiver {
+        let facing = face_forward(self.surface.shading_normal, self.outgoing);
+        let normal = if self.bsdf.transmits(scene) { Vec3::ZERO } else { facing };
+        Receiver { position: self.surface.ray_origin(self.outgoing), normal }
+    }
+
+    #[inline(always)]
+    fn is_specular(&self, scene: Scene) -> bool {
+        self.bsdf.is_specular(scene)
+    }
+
+    #[inline(always)]
+    fn leads_below(&self, scene: Scene) -> bool {
+        self.has_subsurface && scene.integrator().volumes
+    }
+
+    #[inline(always)]
+    fn evaluate(&self, scene: Scene, incoming: Vec3, key: u32) -> BsdfValue {
+        self.bsdf.evaluate(scene, incoming, key)
+    }
+
+    #[inline(always)]
+    fn sample(&self, scene: Scene, u: Vec3, key: u32) -> Option<BsdfSample> {
+        self.bsdf.sample(scene, u, key)
+    }
+
+    #[inline(always)]
+    fn ray_origin(&self, direction: Vec3) -> Vec3 {
+        self.surface.ray_origin(direction)
+    }
+
+    #[inline(always)]
+    fn medium_towards(&self, direction: Vec3, current: u32) -> u32 {
+        self.surface.medium_towards(direction, current)
+    }
+}
+
+pub struct MediumScatterer {
+    position: Vec3,
+    forward: Vec3,
+    phase: HenyeyGreenstein,
+}
+
+impl MediumScatterer {
+    /// At `t` along the path's ray.
+    #[inline(always)]
+    pub fn new(scene: Scene, path: &Path, t: f32) -> Self {
+        Self { position: path.ray.at(t), forward: path.ray.direction, phase: scene.media()[path.medium].phase() }
+    }
+}
+
+impl Scatterer for MediumScatterer {
+    #[inline(always)]
+    fn receiver(&self, _: Scene) -> Receiver {
+        Receiver { position: self.position, normal: Vec3::ZERO }
+    }
+
+    #[inline(always)]
+    fn is_specular(&self, _: Scene) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn leads_below(&self, _: Scene) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn evaluate(&self, _: Scene, incoming: Vec3, _: u32) -> BsdfValue {
+        let pdf = self.phase.evaluate(self.forward, incoming);
+        BsdfValue { value: Spectrum::splat(pdf), pdf }
+    }
+
+    #[inline(always)]
+    fn sample(&self, _: Scene, u: Vec3, _: u32) -> Option<BsdfSample> {
+        let direction = self.phase.sample(self.forward, u.truncate());
+        let pdf = self.phase.evaluate(self.forward, direction);
+        Some(BsdfSample { direction, weight: Spectrum::ONE, pdf, transmitted: false, eta: 1.0 })
+    }
+
+    #[inline(always)]
+    fn ray_origin(&self, _: Vec3) -> Vec3 {
+        self.position
+    }
+
+    #[inline(always)]
+    fn medium_towards(&self, _: Vec3, current: u32) -> u32 {
+        current
+    }
+}

@@ -1,0 +1,53 @@
+//! A connection to a light, and how much of it arrives.
+
+use crate::ray::{Ray, Tracer};
+use crate::sampler::Rng;
+use crate::shape::Surface;
+use crate::spectrum::{Spectrum, Wavelengths};
+use crate::{Features, NONE, Scene};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Shadow {
+    pub ray: Ray,
+    /// What the sample gains if nothing is in the way.
+    pub radiance: Spectrum,
+    pub medium: u32,
+    /// The argument of `Wavelengths::sample`.
+    pub wavelength: f32,
+}
+
+impl Shadow {
+    /// The share of the way to a light that is tested, as in pbrt.
+    pub const REACH: f32 = 1.0 - 1e-4;
+    /// With any of these, what arrives is not simply all or nothing.
+    pub const ATTENUATING: Features = Features::union([Features::MEDIA, Features::INTERFACE]);
+    const MOST_CROSSINGS: u32 = 255;
+
+    /// `radiance`, less what surfaces block and media absorb or scatter.
+    #[inline(always)]
+    pub fn attenuated(&self, scene: Scene, tracer: &impl Tracer) -> Spectrum {
+        let (mut ray, mut medium, mut radiance) = (self.ray, self.medium, self.radiance);
+        let (wavelengths, mut rng) = (Wavelengths::sample(self.wavelength), Rng::new(ray.key));
+        for _ in 0..Self::MOST_CROSSINGS {
+            let hit = tracer.closest_hit(&ray);
+            let (mut segment, segment_medium) = (ray, medium);
+            if !hit.is_miss() {
+                let surface = Surface::new(scene, &ray, &hit);
+                if !scene.materials()[surface.geometry.material].is_interface(scene) {
+                    break;
+                }
+                segment.t_max = hit.t;
+                medium = surface.medium_towards(ray.direction, medium);
+                ray.origin = surface.ray_origin(ray.direction);
+                ray.t_max -= hit.t + surface.clearance;
+            }
+            if scene.has(Features::MEDIA) && segment_medium != NONE && scene.integrator().volumes {
+                radiance *= scene.media()[segment_medium].transmittance(scene, &segment, wavelengths, &mut rng);
+            }
+            if hit.is_miss() || ray.t_max <= 0.0 || radiance == Spectrum::ZERO {
+                return radiance;
+            }
+        }
+        Spectrum::ZERO
+    }
+}

@@ -1,0 +1,123 @@
+//! A batch: a run of pixels times a run of sample indices, numbered pixel by pixel, so that a warp starts with nearly
+//! equal rays.
+
+use glam::{UVec2, uvec2};
+use whitecap_shading::Scene;
+use whitecap_shading::sampler::PathRandom;
+
+/// Division by multiplication, which the GPU does in a tenth of the instructions (Lemire et al. 2019).
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+struct Divisor {
+    reciprocal: u64,
+    value: u32,
+}
+
+impl Divisor {
+    #[cfg(not(target_arch = "nvptx64"))]
+    fn new(value: u32) -> Self {
+        Self { reciprocal: u64::MAX / u64::from(value), value }
+    }
+
+    /// The quotient and the remainder, for `number` < `u32::MAX`.
+    #[inline(always)]
+    fn divide(self, number: u32) -> (u32, u32) {
+        let next = u64::from(number + 1);
+        let quotient =
+            ((next * (self.reciprocal >> 32) + ((next * (self.reciprocal & 0xffff_ffff)) >> 32)) >> 32) as u32;
+        (quotient, number - quotient * self.value)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Batch {
+    /// Counted row by row within the film's window.
+    pub first_pixel: u32,
+    pub pixels: u32,
+    pub first_index: u32,
+    samples_per_pixel: Divisor,
+    width: Divisor,
+}
+
+impl Batch {
+    /// Covers `indices` of `pixels` with batches of at most `capacity` samples, each pixel's in ascending order.
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub fn cover(
+        pixels: core::ops::Range<u32>,
+        indices: core::ops::Range<u32>,
+        width: u32,
+        capacity: u32,
+    ) -> impl Iterator<Item = Self> {
+        /// `resolve` has one thread a pixel, and needs enough of them.
+        const MOST_PER_PIXEL: u32 = 256;
+        let even_step = |len: usize, most: u32| len.div_ceil(len.div_ceil(most as usize).max(1)).max(1);
+        let index_step =
+            even_step(indices.len(), (capacity / pixels.len().max(1) as u32).max(MOST_PER_PIXEL).min(capacity));
+        let pixel_step = even_step(pixels.len(), capacity / index_step as u32);
+        let (pixel_end, index_end) = (pixels.end, indices.end);
+        indices.step_by(index_step).flat_map(move |first_index| {
+            pixels.clone().step_by(pixel_step).map(move |first_pixel| Self {
+                first_pixel,
+                pixels: (pixel_end - first_pixel).min(pixel_step as u32),
+                first_index,
+                samples_per_pixel: Divisor::new((index_end - first_index).min(index_step as u32)),
+                width: Divisor::new(width),
+            })
+        })
+    }
+
+    #[inline(always)]
+    pub fn samples_per_pixel(&self) -> u32 {
+        self.samples_per_pixel.value
+    }
+
+    #[inline(always)]
+    pub fn samples(&self) -> u32 {
+        self.pixels * self.samples_per_pixel.value
+    }
+
+    /// The place in the full frame of the batch's `nth` pixel.
+    #[inline(always)]
+    pub fn pixel(&self, scene: Scene, nth: u32) -> UVec2 {
+        let (row, column) = self.width.divide(self.first_pixel + nth);
+        scene.film().origin + uvec2(column, row)
+    }
+
+    /// The pixel and the random numbers of the batch's `sample`.
+    #[inline(always)]
+    pub fn locate(&self, scene: Scene, sample: u32) -> (UVec2, PathRandom) {
+        let (nth, offset) = self.samples_per_pixel.divide(sample);
+        let pixel = self.pixel(scene, nth);
+        (pixel, PathRandom::new(scene, pixel, self.first_index + offset))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn division_is_exact() {
+        for value in [1, 2, 3, 7, 256, 1920, 65_535, 1 << 27] {
+            for number in [0, 1, value - 1, value, value + 1, 31 * value - 1, 31 * value, u32::MAX - 1] {
+                assert_eq!(Divisor::new(value).divide(number), (number / value, number % value));
+            }
+        }
+    }
+
+    #[test]
+    fn batches_cover_every_sample_once_and_in_order() {
+        for capacity in [1, 5, 300, 4096, 1 << 20] {
+            let mut next_index = [3; 37];
+            for batch in Batch::cover(0..37, 3..700, 10, capacity) {
+                assert!(batch.samples() <= capacity);
+                for next in &mut next_index[batch.first_pixel as usize..][..batch.pixels as usize] {
+                    assert_eq!(*next, batch.first_index);
+                    *next += batch.samples_per_pixel();
+                }
+            }
+            assert_eq!(next_index, [700; 37]);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Which stages and queues a scene needs, and the features that each is compiled for.
+
+use crate::state::Wave;
+use whitecap_shading::Features;
+use whitecap_shading::scene::FlatScene;
+use whitecap_shading::transport::Shadow;
+use whitecap_shading::view::{Quantity, View};
+
+/// See the functions in `stages`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stage {
+    Advance,
+    Generate,
+    Trace,
+    Resurface,
+    Fly,
+    Sort,
+    Shade { queue: u32 },
+    Survey,
+    Occlude,
+    Attenuate,
+    Resolve,
+}
+
+impl Stage {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Advance => "advance",
+            Self::Generate => "generate",
+            Self::Trace => "trace",
+            Self::Resurface => "resurface",
+            Self::Fly => "fly",
+            Self::Sort => "sort",
+            Self::Shade { .. } => "shade",
+            Self::Survey => "survey",
+            Self::Occlude => "occlude",
+            Self::Attenuate => "attenuate",
+            Self::Resolve => "resolve",
+        }
+    }
+
+    pub fn traces_rays(self) -> bool {
+        matches!(self, Self::Trace | Self::Resurface | Self::Occlude | Self::Attenuate)
+    }
+}
+
+/// The bits that tell one way of scattering from another.
+const MODELS: Features = Features::union([
+    Features::DIFFUSE,
+    Features::CONDUCTOR,
+    Features::DIELECTRIC,
+    Features::THIN_DIELECTRIC,
+    Features::DIFFUSE_TRANSMISSION,
+    Features::COATED_DIFFUSE,
+    Features::LAYERED,
+    Features::HAIR,
+    Features::MEASURED,
+    Features::SUBSURFACE,
+    Features::MIX,
+]);
+
+/// The bits that a shading kernel loses unless one of its materials has them.
+const OF_MATERIALS: Features = Features::union([MODELS, Features::BUMP, Features::DISPERSION]);
+const OF_TEXTURES: Features = Features::union([Features::TEXTURES, Features::EWA_FILTER, Features::DERIVATIVES]);
+
+pub struct Plan {
+    pub features: Features,
+    /// The stages of one round, after `Advance`.
+    pub round: Vec<Stage>,
+    /// The features of each queue's shading kernel.
+    pub queues: Vec<Features>,
+    pub geometry_queues: Vec<u32>,
+}
+
+impl Plan {
+    pub fn new(scene: &FlatScene, view: &View) -> Self {
+        let features = scene.features | view.features();
+        let has = |any: Features| features.intersects(any);
+        let (queues, geometry_queues) = material_queues(scene, features);
+        let mut round = vec![Stage::Generate, Stage::Trace];
+        if view.integrator.quantity == Quantity::Radiance {
+            round.extend((view.integrator.volumes && has(Features::SUBSURFACE)).then_some(Stage::Resurface));
+            round.extend((view.integrator.volumes && has(Features::MEDIA)).then_some(Stage::Fly));
+            round.extend((queues.len() > 1).then_some(Stage::Sort));
+            let is_used = |queue: &u32| queues[*queue as usize].intersects(PATHS);
+            round.extend((0..queues.len() as u32).filter(is_used).map(|queue| Stage::Shade { queue }));
+            round.push(if has(Shadow::ATTENUATING) { Stage::Attenuate } else { Stage::Occlude });
+        } else {
+            round.extend([Stage::Survey, Stage::Occlude]);
+        }
+        Self { features, round, queues, geometry_queues }
+    }
+
+    pub fn features_of(&self, stage: Stage) -> Features {
+        match stage {
+            Stage::Shade { queue } => self.queues[queue as usize],
+            _ => self.features,
+        }
+    }
+}
+
+const PATHS: Features = Features::union([Features::ESCAPED_PATHS, Features::SURFACE_PATHS, Features::MEDIUM_PATHS]);
+
+/// One queue for each kind of material, so that a warp runs one model in a kernel with no more registers than that
+/// needs. Where all materials are of one kind, sorting would cost more than it saves.
+fn material_queues(scene: &FlatScene, features: Features) -> (Vec<Features>, Vec<u32>) {
+    // Lights and alpha may read textures whatever the material.
+    let textured_lights = features.intersects(Features::TEXTURED_EMITTERS | Features::ALPHA)
+        && features.intersects(Features::AREA_LIGHTS);
+    let common = features & !(OF_MATERIALS | OF_TEXTURES.when(!textured_lights));
+    let escaped = Features::ESCAPED_PATHS.when(features.intersects(Features::SKIES));
+    let mut queues = vec![common | escaped];
+    queues.extend(features.intersects(Features::MEDIA).then_some(common | Features::MEDIUM_PATHS));
+    let first_surface_queue = queues.len();
+
+    let mut kinds = Vec::new();
+    let mut queue_of = |material: Features| {
+        let models = if material.intersects(Features::MIX) { Features::MIX } else { material & MODELS };
+        let kind = (models, material.intersects(Features::TEXTURES));
+        let position = kinds.iter().position(|known| *known == kind).unwrap_or_else(|| {
+            kinds.push(kind);
+            kinds.len() - 1
+        });
+        let queue = (first_surface_queue + position).min(Wave::MOST_QUEUES as usize - 1);
+        queues.resize(queues.len().max(queue + 1), common | Features::SURFACE_PATHS);
+        // A texture's filter is a feature of the scene, not of the slot.
+        queues[queue] |= material | (features & OF_TEXTURES).when(material.intersects(Features::TEXTURES));
+        queue as u32
+    };
+    let geometry_queues = scene
+        .geometries
+        .iter()
+        .map(|geometry| queue_of(scene.materials[geometry.material as usize].features))
+        .collect();
+    if queues.len() <= 2 && first_surface_queue == 1 {
+        return (vec![features | escaped | Features::SURFACE_PATHS], Vec::new());
+    }
+    (queues, geometry_queues)
+}

@@ -1,0 +1,72 @@
+//! The schedule of a batch, the same on every device.
+
+use crate::backend::PassReport;
+use crate::plan::{Plan, Stage};
+use crate::state::{Count, Wave};
+use whitecap_shading::Scene;
+
+/// The first of a wavefront's counters.
+pub type Counts = [u32; Count::REPORTED];
+
+/// A device that runs launches in order.
+pub trait Launcher {
+    type Error;
+
+    /// Sets the counters to zero.
+    fn start(&mut self, wave: &Wave) -> Result<(), Self::Error>;
+    /// Need not wait. The stage has at most `items` things to do, and reads the true number from the counters.
+    fn launch(&mut self, stage: Stage, wave: &Wave, items: u32) -> Result<(), Self::Error>;
+    /// The counters as of some earlier call in this batch, if any have arrived. It must not let the device run dry.
+    fn recent_counts(&mut self, wave: &Wave) -> Result<Option<Counts>, Self::Error>;
+    /// Waits for every launch, and checks for errors.
+    fn final_counts(&mut self, wave: &Wave) -> Result<Counts, Self::Error>;
+}
+
+/// Runs rounds until every path of `wave.batch` has ended, and adds the samples to the film.
+pub fn render_batch<L: Launcher>(
+    launcher: &mut L,
+    scene: Scene,
+    plan: &Plan,
+    mut wave: Wave,
+    report: &mut PassReport,
+) -> Result<(), L::Error> {
+    let samples = wave.batch.samples();
+    let (mut most_live, mut all_started) = (wave.capacity.min(samples), false);
+    launcher.start(&wave)?;
+    loop {
+        launcher.launch(Stage::Advance, &wave, 1)?;
+        if let Some(counts) = launcher.recent_counts(&wave)?
+            && counts[Count::Started as usize] == samples
+        {
+            // From here on the wavefront can only shrink.
+            (most_live, all_started) = (counts[Count::Live as usize], counts[Count::Fresh as usize] == 0);
+        }
+        if most_live == 0 {
+            break;
+        }
+        for &stage in plan.round.iter().filter(|stage| !(all_started && **stage == Stage::Generate)) {
+            if let Stage::Shade { queue } = stage {
+                wave.queue = queue;
+            }
+            launcher.launch(stage, &wave, most_live)?;
+        }
+        core::mem::swap(&mut wave.paths, &mut wave.survivors);
+    }
+    launcher.launch(Stage::Resolve, &wave, wave.batch.pixels)?;
+    report.add(&batch_report(scene, &wave, launcher.final_counts(&wave)?));
+    Ok(())
+}
+
+fn batch_report(scene: Scene, wave: &Wave, counts: Counts) -> PassReport {
+    let wide = |count: Count| u64::from(counts[count as usize]) | u64::from(counts[count as usize + 1]) << 32;
+    let (dropped, example) = (counts[Count::Dropped as usize], counts[Count::DroppedExample as usize]);
+    let per_pixel = wave.batch.samples_per_pixel();
+    let pixel = wave.batch.pixel(scene, example / per_pixel);
+    PassReport {
+        closest_hit_rays: wide(Count::ClosestHitRays),
+        shadow_rays: wide(Count::ShadowRays),
+        dropped_samples: dropped.into(),
+        dropped_example: (dropped > 0).then_some([pixel.x, pixel.y, wave.batch.first_index + example % per_pixel]),
+        stage_times: Vec::new(),
+    }
+}

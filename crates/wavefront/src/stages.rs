@@ -1,0 +1,208 @@
+//! The stages, in the order of a round. Each is the work of one thread, and has the same name as a kernel and in reports.
+
+use crate::column::Column;
+use crate::state::{Count, Hits, Wave};
+use whitecap_shading::ray::{Hit, Tracer};
+use whitecap_shading::sampler::PathRandom;
+use whitecap_shading::shape::Surface;
+use whitecap_shading::spectrum::Spectrum;
+use whitecap_shading::texture::TextureContext;
+use whitecap_shading::transport::{FilmSample, Finding, MediumScatterer, Path, PixelSums, Shadow, SurfaceScatterer};
+use whitecap_shading::{Features, Scene};
+
+/// One thread: closes the last round's queues, and makes room for as many new paths as have ended.
+#[inline(always)]
+pub fn advance(wave: &Wave) {
+    let get = |count| wave.counter(count).get();
+    for (total, rays) in
+        [(Count::ClosestHitRays as u32, get(Count::Live)), (Count::ShadowRays as u32, get(Count::Shadows))]
+    {
+        let (low, carry) = wave.counters.read(total).overflowing_add(rays);
+        wave.counters.write(total, low);
+        wave.counters.write(total + 1, wave.counters.read(total + 1) + u32::from(carry));
+    }
+    let (survivors, started) = (get(Count::Survivors), get(Count::Started));
+    let fresh = (wave.capacity - survivors).min(wave.batch.samples() - started);
+    wave.counter(Count::Live).set(survivors + fresh);
+    wave.counter(Count::Fresh).set(fresh);
+    wave.counter(Count::Started).set(started + fresh);
+    for count in [Count::Survivors, Count::Shadows, Count::PathCursor, Count::ShadowCursor] {
+        wave.counter(count).set(0);
+    }
+    for queue in 0..wave.queue_count {
+        wave.queue_counter(queue).set(0);
+    }
+}
+
+/// Starts the `nth` of this round's fresh paths.
+#[inline(always)]
+pub fn generate(scene: Scene, wave: &Wave, nth: u32) {
+    let before_end = wave.counter(Count::Fresh).get() - nth;
+    let index = wave.counter(Count::Live).get() - before_end;
+    let sample = wave.counter(Count::Started).get() - before_end;
+    let (pixel, random) = wave.batch.locate(scene, sample);
+    wave.paths.write(scene, index, &Path::from_camera(scene, pixel, random, &FilmSample::new(scene, random)), sample);
+    wave.radiance.write(sample, Spectrum::ZERO);
+}
+
+#[inline(always)]
+pub fn trace(scene: Scene, wave: &Wave, tracer: &impl Tracer, index: u32) {
+    wave.hits.write(scene, index, &tracer.closest_hit(&wave.paths.ray(scene, index)));
+}
+
+/// Replaces the hit of a path that is below a surface with its way out.
+#[inline(always)]
+pub fn resurface(scene: Scene, wave: &Wave, tracer: &impl Tracer, index: u32) {
+    if !wave.paths.status(index).is_below_surface(scene) {
+        return;
+    }
+    let (mut path, sample) = wave.paths.read(scene, &wave.batch, index);
+    let exit = path.resurface(scene, tracer, &wave.paths.subsurface_entries.read(index));
+    if exit.is_none() {
+        path.throughput = Spectrum::ZERO;
+    }
+    wave.paths.write(scene, index, &path, sample);
+    wave.hits.write(scene, index, &exit.unwrap_or(Hit::MISS));
+}
+
+/// Carries a path through its medium, where it may scatter or end before its hit.
+#[inline(always)]
+pub fn fly(scene: Scene, wave: &Wave, index: u32) {
+    let (mut path, sample) = wave.paths.read(scene, &wave.batch, index);
+    if !path.is_in_medium(scene) || path.status.is_below_surface(scene) {
+        return;
+    }
+    let flight = path.fly(scene, wave.hits.read(scene, index).t);
+    if flight.emitted != Spectrum::ZERO {
+        wave.gather(sample, flight.emitted);
+    }
+    wave.paths.throughputs.write(index, path.throughput);
+    if let Some(t) = flight.scattered_at {
+        wave.hits.write(scene, index, &Hit { t, primitive: Hits::IN_MEDIUM, ..Hit::MISS });
+    }
+}
+
+/// The queue that `sort` puts a path in. One that leaves a scene without a sky needs none.
+#[inline(always)]
+pub fn queue_of(scene: Scene, wave: &Wave, index: u32) -> Option<u32> {
+    let hit = wave.hits.read(scene, index);
+    if hit.is_miss() {
+        scene.has(Features::SKIES).then_some(Wave::ESCAPED_QUEUE)
+    } else if hit.primitive == Hits::IN_MEDIUM {
+        Some(Wave::MEDIUM_QUEUE)
+    } else {
+        Some(wave.geometry_queues.at(scene.primitives().at(hit.primitive).geometry))
+    }
+}
+
+/// How many paths this launch shades.
+#[inline(always)]
+pub fn queue_len(wave: &Wave) -> u32 {
+    if wave.queue_count > 1 { wave.queue_counter(wave.queue).get() } else { wave.counter(Count::Live).get() }
+}
+
+/// Gathers the light that the `nth` path of the queue has found, and scatters it.
+#[inline(always)]
+pub fn shade(scene: Scene, wave: &Wave, nth: u32) {
+    let index = if wave.queue_count > 1 { wave.queues.read(wave.queue * wave.capacity + nth) } else { nth };
+    let hit = wave.hits.read(scene, index);
+    let (mut path, sample) = wave.paths.read(scene, &wave.batch, index);
+    if path.throughput == Spectrum::ZERO {
+        return;
+    }
+    if hit.is_miss() {
+        if scene.has(Features::ESCAPED_PATHS) {
+            wave.gather(sample, path.sky_light(scene));
+        }
+    } else if scene.has(Features::MEDIUM_PATHS) && hit.primitive == Hits::IN_MEDIUM {
+        let scatterer = MediumScatterer::new(scene, &path, hit.t);
+        if path.may_scatter(scene) && path.scatter(scene, &scatterer, |shadow| wave.push_shadow(scene, shadow, sample))
+        {
+            wave.push_survivor(scene, &path, sample);
+        }
+    } else if scene.has(Features::SURFACE_PATHS) {
+        shade_surface(scene, wave, &mut path, &hit, sample);
+    }
+}
+
+#[inline(always)]
+fn shade_surface(scene: Scene, wave: &Wave, path: &mut Path, hit: &Hit, sample: u32) {
+    let mut surface = Surface::new(scene, &path.ray, hit);
+    if let Some(radiance) = path.emitted_light(scene, &surface) {
+        wave.gather(sample, radiance);
+    }
+    let context = TextureContext::new(scene, &surface, path.ray.time);
+    let material = path.material(scene, &surface, &context);
+    let survives = if material.is_interface(scene) {
+        path.cross(&surface)
+    } else if path.may_scatter(scene) {
+        let scatterer = SurfaceScatterer::new(scene, path, &mut surface, material, &context);
+        path.scatter(scene, &scatterer, |shadow| wave.push_shadow(scene, shadow, sample))
+    } else {
+        false
+    };
+    if survives {
+        let index = wave.push_survivor(scene, path, sample);
+        if path.status.is_below_surface(scene) {
+            let entry = material.subsurface_entry(scene, &surface, &context, path.wavelengths);
+            wave.survivors.subsurface_entries.write(index, entry.unwrap_or_default());
+        }
+    }
+}
+
+/// Takes the place of `fly`, `sort` and `shade` for every quantity but radiance.
+#[inline(always)]
+pub fn survey(scene: Scene, wave: &Wave, index: u32) {
+    let (mut path, sample) = wave.paths.read(scene, &wave.batch, index);
+    match path.survey(scene, &wave.hits.read(scene, index)) {
+        Finding::Value(value) => wave.radiance.write(sample, value),
+        Finding::IfUnoccluded(shadow) => wave.push_shadow(scene, &shadow, sample),
+        Finding::Onward => _ = wave.push_survivor(scene, &path, sample),
+    }
+}
+
+#[inline(always)]
+pub fn occlude(scene: Scene, wave: &Wave, tracer: &impl Tracer, index: u32) {
+    if !tracer.occluded(&wave.shadows.read(scene, index).0.ray) {
+        illuminate(scene, wave, index);
+    }
+}
+
+/// The end of `occlude` for a ray that got through.
+#[inline(always)]
+pub fn illuminate(scene: Scene, wave: &Wave, index: u32) {
+    let (Shadow { radiance, .. }, sample) = wave.shadows.read(scene, index);
+    wave.gather(sample, radiance);
+}
+
+/// Takes the place of `occlude` in scenes with media or interfaces.
+#[inline(always)]
+pub fn attenuate(scene: Scene, wave: &Wave, tracer: &impl Tracer, index: u32) {
+    let (shadow, sample) = wave.shadows.read(scene, index);
+    let radiance = shadow.attenuated(scene, tracer);
+    if radiance != Spectrum::ZERO {
+        wave.gather(sample, radiance);
+    }
+}
+
+/// After the last round: adds the samples of the batch's `nth` pixel to the film.
+#[inline(always)]
+pub fn resolve(scene: Scene, wave: &Wave, nth: u32) {
+    let (batch, first_sum) = (&wave.batch, u64::from(nth) * u64::from(PixelSums::stride(&scene.film())));
+    let all = wave.sums.starting_at(first_sum);
+    // SAFETY: a pixel's sums start with a `PixelSums`, and are an even number of doubles, which keeps them aligned.
+    let head: Column<PixelSums> = unsafe { all.cast() };
+    let (pixel, mut sums) = (batch.pixel(scene, nth), head.read(0));
+    for offset in 0..batch.samples_per_pixel() {
+        let sample = nth * batch.samples_per_pixel() + offset;
+        let value = wave.radiance.read(sample);
+        let film = FilmSample::new(scene, PathRandom::new(scene, pixel, batch.first_index + offset));
+        if let Some(colour) = film.colour(scene, value) {
+            sums.add(colour, film.filter_weight);
+            film.add_to_buckets(scene, value, |index, term| all.write(index, all.read(index) + term));
+        } else if wave.counter(Count::Dropped).add(1) == 0 {
+            wave.counter(Count::DroppedExample).set(sample);
+        }
+    }
+    head.write(0, sums);
+}
