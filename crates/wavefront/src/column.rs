@@ -128,7 +128,7 @@ impl Counter {
 
     /// Returns the value before.
     #[inline(always)]
-    pub fn add(self, amount: u32) -> u32 {
+    pub fn fetch_add(self, amount: u32) -> u32 {
         #[cfg(target_arch = "nvptx64")]
         // SAFETY: a column is in global memory.
         return unsafe { crate::warp::atomic_add(self.words.address(self.index.into()), amount) };
@@ -149,10 +149,10 @@ impl Counter {
             use crate::warp;
             let lanes = warp::active();
             let leader = 31 - lanes.leading_zeros();
-            let first = if warp::lane() == leader { self.add(lanes.count_ones()) } else { 0 };
+            let first = if warp::lane() == leader { self.fetch_add(lanes.count_ones()) } else { 0 };
             warp::shuffle(lanes, first, leader) + warp::rank(lanes)
         }
         #[cfg(not(target_arch = "nvptx64"))]
-        self.add(1)
+        self.fetch_add(1)
     }
 }

@@ -200,7 +200,7 @@ pub fn resolve(scene: Scene, wave: &Wave, nth: u32) {
         if let Some(colour) = film.colour(scene, value) {
             sums.add(colour, film.filter_weight);
             film.add_to_buckets(scene, value, |index, term| all.write(index, all.read(index) + term));
-        } else if wave.counter(Count::Dropped).add(1) == 0 {
+        } else if wave.counter(Count::Dropped).fetch_add(1) == 0 {
             wave.counter(Count::DroppedExample).set(sample);
         }
     }

@@ -103,8 +103,8 @@ fn build(items: &mut [Item], forks: &mut [Fork], keys: Extent, depth: u32) -> (E
     let split = match items.len() {
         2 => None,
         _ if must_balance => None,
-        ..=8 => split_by_area::<4>(items, keys),
-        ..=64 => split_by_area::<8>(items, keys),
+        3..=8 => split_by_area::<4>(items, keys),
+        9..=64 => split_by_area::<8>(items, keys),
         _ => split_by_area::<BINS>(items, keys),
     };
     let (left_items, left_keys, right_keys) = split.unwrap_or((items.len() / 2, keys, keys));
