@@ -1,0 +1,207 @@
+//! Bilinear patches.
+
+use super::rectangle::SphericalRectangle;
+use super::{ShapeHit, direction_of, per_solid_angle, plain_surface};
+use crate::math::{face_forward, length, normalize, rounded_mul, sqrt};
+use crate::ray::Ray;
+use crate::shape::triangle::{self, ShearedRay};
+use crate::shape::{Derivatives, Geometry, Surface};
+use crate::{Features, Scene};
+use glam::{Vec2, Vec3, vec2, vec3};
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Patch {
+    /// Whether it is an emitter with four right angles, which is sampled by solid angle.
+    pub rectangular: bool,
+    /// The scene's vertices at (u, v) = (0, 0), (1, 0), (0, 1) and (1, 1).
+    pub corners: [u32; 4],
+}
+
+/// A bilinear function at one place, and its derivatives there.
+struct Blend {
+    value: Vec3,
+    du: Vec3,
+    dv: Vec3,
+}
+
+impl Blend {
+    #[inline(always)]
+    fn new([a, b, c, d]: [Vec3; 4], u: f32, v: f32) -> Self {
+        let twist = (d - c) - (b - a);
+        let dv = (c - a) + twist * u;
+        Self { value: a + ((b - a) * u + dv * v), du: (b - a) + twist * v, dv }
+    }
+}
+
+/// The root in [0, 1], if there is one, of the quadratic with these Bernstein coefficients at which its slope has the
+/// sign of `root`, the square root of its discriminant. Signs alone decide whether it is inside, so no rounding does.
+#[inline(always)]
+fn unit_root(first: f32, middle: f32, last: f32, root: f32) -> Option<f32> {
+    let opposed = middle.is_sign_negative() != root.is_sign_negative();
+    let (before, after) = if opposed { (root - middle, last) } else { (first, -middle - root) };
+    (before.min(after) >= 0.0 || before.max(after) <= 0.0).then(|| before / (before + after))
+}
+
+impl Patch {
+    #[inline(always)]
+    fn gather(self, scene: Scene, field: impl Fn(crate::shape::Vertex) -> Vec3) -> [Vec3; 4] {
+        let at = |corner: usize| field(scene.vertices().at(self.corners[corner]));
+        [at(0), at(1), at(2), at(3)]
+    }
+
+    #[inline(always)]
+    pub(super) fn positions(self, scene: Scene) -> [Vec3; 4] {
+        self.gather(scene, |vertex| vertex.position)
+    }
+
+    /// Seen along the ray, each line of constant u has an edge function, which is quadratic in u and vanishes where the
+    /// line meets the ray; likewise for v. At the borders these are a triangle's edge functions, so the test is
+    /// watertight. A root in u belongs to the root in v with the same slope: the side of the patch that is hit.
+    #[inline(always)]
+    pub(super) fn intersect(self, scene: Scene, ray: &Ray, t_min: f32) -> Option<ShapeHit> {
+        let sheared = ShearedRay::new(ray.origin, ray.direction);
+        let corners @ [a, b, c, d] = self.gather(scene, |vertex| sheared.project(vertex.position));
+        let edge = |p: Vec3, q: Vec3| rounded_mul(p.x, q.y) - rounded_mul(p.y, q.x);
+        let (left, right, bottom, top) = (edge(a, c), edge(b, d), edge(b, a), edge(d, c));
+        let (u_middle, v_middle) = (0.5 * (edge(b, c) + edge(a, d)), 0.5 * (edge(b, c) - edge(a, d)));
+        let discriminant = u_middle * u_middle - left * right;
+        if discriminant <= 0.0 {
+            return None;
+        }
+        let mut nearest = ShapeHit { t: ray.t_max, u: 0.0, v: 0.0 };
+        let mut try_side = |root: f32| {
+            let (u, v) = (unit_root(left, u_middle, right, root)?, unit_root(bottom, v_middle, top, root)?);
+            // Meeting the tangent plane removes the error that u and v have on a slender patch.
+            let Blend { value, du, dv } = Blend::new(corners, u, v);
+            let normal = du.cross(dv);
+            let t = value.dot(normal) / normal.z;
+            (t > t_min && t < nearest.t).then(|| nearest = ShapeHit { t, u, v })
+        };
+        let root = sqrt(discriminant);
+        try_side(root).or(try_side(-root)).map(|()| nearest)
+    }
+
+    #[inline(always)]
+    pub(super) fn surface(self, scene: Scene, geometry: &Geometry, u: f32, v: f32) -> Surface {
+        let corners @ [a, b, c, d] = self.positions(scene);
+        let Blend { value: position, du, dv } = Blend::new(corners, u, v);
+        let natural = direction_of(du.cross(dv));
+        let clearance = 2.0 * triangle::clearance(a, (b - a).abs().max((d - c).abs()), c - a, natural);
+        let uvs = match geometry.is(Geometry::HAS_UVS) {
+            true => Blend::new(self.gather(scene, |vertex| vec3(vertex.u, vertex.v, 0.0)), u, v),
+            false => Blend { value: vec3(u, v, 0.0), du: Vec3::X, dv: Vec3::Y },
+        };
+        let mut surface = plain_surface(geometry, position, clearance, natural, uvs.value.truncate());
+        let mut normals = Blend { value: Vec3::ZERO, du: Vec3::ZERO, dv: Vec3::ZERO };
+        if scene.has(Features::VERTEX_NORMALS) && geometry.is(Geometry::HAS_NORMALS) {
+            normals = Blend::new(self.gather(scene, |vertex| vertex.normal), u, v);
+        }
+        let (unsmoothed, smooth) = (surface.normal, normals.value.length_squared() > 1e-30);
+        if smooth {
+            surface.shading_normal = normalize(normals.value);
+            surface.normal = face_forward(natural, surface.shading_normal);
+        }
+        if surface.has_derivatives(scene) {
+            // pbrt inverts the map to texture space entry by entry, which is exact where it follows the edges. Bumps
+            // and anisotropy are oriented by the result, so it is kept.
+            let invert = |x: f32| if x.abs() < 1e-8 { 0.0 } else { 1.0 / x };
+            let (per_u, per_v) = (uvs.du.truncate().map(invert), uvs.dv.truncate().map(invert));
+            let by_uv = |du: Vec3, dv: Vec3| (du * per_u.x + dv * per_v.x, du * per_u.y + dv * per_v.y);
+            let winding = per_u.perp_dot(per_v);
+            let (dpdu, dpdv) = if winding == 0.0 { (du, dv) } else { by_uv(du, dv) };
+            let dpdv = if winding < 0.0 { -dpdv } else { dpdv };
+            let (dndu, dndv) = if smooth { (normals.du, normals.dv) } else { bending(du, dv, (d - c) - (b - a)) };
+            let (dndu, dndv) = by_uv(dndu, dndv);
+            let (shading_dpdu, shading_dpdv) = turn(unsmoothed, surface.shading_normal, dpdu, dpdv);
+            surface.derivatives = Derivatives { dpdu, dpdv, shading_dpdu, shading_dpdv, dndu, dndv };
+        }
+        surface
+    }
+
+    /// By the midpoint rule on a grid of three by three, as in pbrt.
+    pub(super) fn area(self, scene: Scene) -> f32 {
+        let middle = |cell: u32| (cell as f32 + 0.5) / 3.0;
+        (0..9).map(|cell| self.stretch(scene, vec2(middle(cell % 3), middle(cell / 3)))).sum::<f32>() / 9.0
+    }
+
+    /// Before it is normalised the normal is linear in u and v, so the corners bound it.
+    pub(super) fn normal_cone(self, scene: Scene, geometry: &Geometry) -> (Vec3, f32) {
+        let normal = |u: f32, v: f32| self.surface(scene, geometry, u, v).normal;
+        let axis = normal(0.5, 0.5);
+        // Just inside, since a corner has no normal where an edge has collapsed.
+        let (low, high) = (1e-4, 1.0 - 1e-4);
+        let corners = [normal(low, low), normal(high, low), normal(low, high), normal(high, high)];
+        let cosine = corners.iter().fold(1.0, |least, corner| corner.dot(axis).min(least));
+        (axis, if cosine > 0.0 { cosine } else { -1.0 })
+    }
+
+    /// Uniform over a nearby rectangle's solid angle, and otherwise over u and v.
+    #[inline(always)]
+    pub(super) fn sample(self, scene: Scene, geometry: &Geometry, receiver: Vec3, u: Vec2) -> (Surface, f32) {
+        let seen = self.seen_from(scene, receiver).map(|seen| (seen.sample(u), 1.0 / seen.solid_angle));
+        let place = seen.map_or(u, |(place, _)| place);
+        let surface = self.surface(scene, geometry, place.x, place.y);
+        match seen {
+            Some((_, pdf)) => (surface, pdf),
+            None => (surface, per_solid_angle(1.0 / self.stretch(scene, place), receiver, &surface)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn pdf(self, scene: Scene, receiver: Vec3, surface: &Surface) -> f32 {
+        if let Some(seen) = self.seen_from(scene, receiver) {
+            return 1.0 / seen.solid_angle;
+        }
+        let mut place = Vec2::ZERO;
+        if !self.rectangular {
+            // A surface keeps only its texture coordinates, so find u and v again, by Gauss-Newton steps.
+            let corners = self.positions(scene);
+            place = Vec2::splat(0.5);
+            for _ in 0..6 {
+                let Blend { value, du, dv } = Blend::new(corners, place.x, place.y);
+                let (miss, normal) = (surface.position - value, du.cross(dv));
+                let step = vec2(miss.cross(dv).dot(normal), du.cross(miss).dot(normal)) / normal.length_squared();
+                place = (place + step).map(|x| crate::math::clamp(x, 1e-4, 1.0 - 1e-4));
+            }
+        }
+        per_solid_angle(1.0 / self.stretch(scene, place), receiver, surface)
+    }
+
+    #[inline(always)]
+    fn seen_from(self, scene: Scene, receiver: Vec3) -> Option<SphericalRectangle> {
+        let [a, b, c, _] = self.positions(scene);
+        if self.rectangular { SphericalRectangle::new(a - receiver, b - a, c - a) } else { None }
+    }
+
+    /// Area per unit of u and v.
+    #[inline(always)]
+    fn stretch(self, scene: Scene, place: Vec2) -> f32 {
+        let Blend { du, dv, .. } = Blend::new(self.positions(scene), place.x, place.y);
+        length(du.cross(dv))
+    }
+}
+
+/// The derivatives of the unit normal along `du` × `dv`.
+#[inline(always)]
+fn bending(du: Vec3, dv: Vec3, twist: Vec3) -> (Vec3, Vec3) {
+    let normal = direction_of(du.cross(dv));
+    let inverse_area = 1.0 / normal.dot(du.cross(dv)).max(1e-30);
+    let tangential = |change: Vec3| (change - normal * normal.dot(change)) * inverse_area;
+    (tangential(du.cross(twist)), tangential(twist.cross(dv)))
+}
+
+/// Takes two tangents of the normal `from` to tangents of `to`, by pbrt's rotation: two reflections by way of an axis
+/// that is far from both (Möller and Hughes 1999).
+#[inline(always)]
+fn turn(from: Vec3, to: Vec3, first: Vec3, second: Vec3) -> (Vec3, Vec3) {
+    let near = from.abs().max(to.abs());
+    let axis = match (near.x < 0.72, near.y < 0.72) {
+        (true, _) => Vec3::X,
+        (false, true) => Vec3::Y,
+        (false, false) => Vec3::Z,
+    };
+    let reflect = |v: Vec3, mirror: Vec3| v - mirror * (2.0 * v.dot(mirror) / mirror.length_squared().max(1e-30));
+    let rotate = |v: Vec3| reflect(reflect(v, axis - from), axis - to);
+    (rotate(first), rotate(second))
+}
