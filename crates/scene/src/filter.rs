@@ -88,7 +88,9 @@ mod tests {
 
     #[test]
     fn samples_have_the_spread_of_their_filter() {
-        for (kind, expected) in [("box", 1.0 / 12.0), ("triangle", 2.0 / 3.0), ("gaussian", 0.2295), ("mitchell", 1.0 / 9.0)] {
+        for (kind, expected) in
+            [("box", 1.0 / 12.0), ("triangle", 2.0 / 3.0), ("gaussian", 0.2295), ("mitchell", 1.0 / 9.0)]
+        {
             let found = second_moment(kind);
             assert!((found - expected).abs() < 0.004, "{kind}: {found}");
         }

@@ -3,7 +3,7 @@
 //! It turns pbrt's text and the files that it names into one flat scene, and knows no back end.
 #![allow(dead_code, unused_variables)]
 
-mod camera;
+pub mod camera;
 pub mod colour;
 mod context;
 mod diagnostics;

@@ -12,6 +12,8 @@ pub const TEXTURE_DEPTH: usize = 64;
 pub const MATERIAL_DEPTH: usize = 64;
 /// Triangles that the subdivision or displacement of one shape makes.
 pub const REFINED_TRIANGLES: usize = 1 << 27;
+/// Surfaces in a lens file.
+pub const LENS_SURFACES: usize = 256;
 /// Texels each way in an image.
 pub const IMAGE_SIDE: u32 = 65_536;
 /// Texels in an image.

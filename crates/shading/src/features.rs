@@ -21,9 +21,10 @@ features! {
     INSTANCES,
     MOVING_INSTANCES,
     ALPHA,
+    /// Whole, round spheres.
     SPHERES,
-    DISKS,
-    CYLINDERS,
+    /// Disks, cylinders and all other spheres.
+    QUADRICS,
     PATCHES,
     CURVES,
     VERTEX_NORMALS,
@@ -82,6 +83,7 @@ features! {
     // View.
     THIN_LENS,
     REALISTIC_LENS,
+    SPHERICAL_CAMERA,
     MOVING_CAMERA,
     INDEPENDENT_SAMPLER,
     REGULARIZE,
@@ -97,7 +99,7 @@ impl Features {
     pub const EMPTY: Self = Self(0);
     pub const ALL: Self = Self(u64::MAX);
     /// Every primitive that is not a triangle.
-    pub const SHAPES: Self = Self::union([Self::SPHERES, Self::DISKS, Self::CYLINDERS, Self::PATCHES, Self::CURVES]);
+    pub const SHAPES: Self = Self::union([Self::SPHERES, Self::QUADRICS, Self::PATCHES, Self::CURVES]);
     pub const TEXTURES: Self = Self::union([Self::IMAGE_TEXTURES, Self::TEXTURE_GRAPHS]);
     pub const SKIES: Self = Self::union([Self::UNIFORM_SKY, Self::IMAGE_SKY, Self::PORTAL]);
     pub const MOTION: Self = Self::union([Self::MOVING_INSTANCES, Self::MOVING_CAMERA]);

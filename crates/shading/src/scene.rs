@@ -108,6 +108,10 @@ scene! {
         /// Grouped by prototype; see `Prototype`.
         primitives: shape::Primitive => "geometry",
         shapes: shape::Shape => "geometry",
+        quadrics: shape::Quadric => "geometry",
+        curves: shape::Curve => "geometry",
+        /// Of distorted curves.
+        placements: shape::Placement => "geometry",
         geometries: shape::Geometry => "geometry",
         /// The first is the geometry outside any instance.
         prototypes: shape::Prototype => "geometry",

@@ -33,7 +33,8 @@ pub(super) fn camera(loader: &mut Loader, params: &Params, resolution: Vec2, dia
     }
     let (aperture, aperture_size) = aperture::create(loader, params)?;
     let surfaces = Span::append(&mut loader.flat.vectors, surfaces);
-    let mut lens = Lens { surfaces, aperture, aperture_size, rings_per_metre: 2.0 * RINGS as f32 / diagonal, ..Lens::default() };
+    let mut lens =
+        Lens { surfaces, aperture, aperture_size, rings_per_metre: 2.0 * RINGS as f32 / diagonal, ..Lens::default() };
     let pupils = exit_pupils(Scene::new(&loader.flat.data(&View::default())), &lens);
     params.require(pupils.iter().any(|&pupil| pupil != Vec4::ZERO), "lensfile", "no light gets through this lens")?;
     lens.pupils = Span::append(&mut loader.flat.vectors, pupils);
@@ -50,7 +51,12 @@ pub(super) fn camera(loader: &mut Loader, params: &Params, resolution: Vec2, dia
 }
 
 fn read_elements(loader: &mut Loader, params: &Params) -> Result<Vec<Element>> {
-    let numbers = crate::colour::read_numbers(&loader.read(params, "lensfile")?).map_err(|cause| params.error("lensfile", cause))?;
+    let numbers = String::from_utf8_lossy(&loader.read(params, "lensfile")?)
+        .lines()
+        .flat_map(|line| line.split('#').take(1).flat_map(str::split_whitespace))
+        .map(|word| word.parse().ok().filter(|number: &f32| number.is_finite()))
+        .collect::<Option<Vec<f32>>>()
+        .ok_or_else(|| params.error("lensfile", "holds something that is not a number"))?;
     let (rows, rest) = numbers.as_chunks::<4>();
     let message = format!("needs 1 to {} rows of radius, thickness, index and diameter", limits::LENS_SURFACES);
     params.require(rest.is_empty() && (1..=limits::LENS_SURFACES).contains(&rows.len()), "lensfile", message)?;
@@ -58,7 +64,11 @@ fn read_elements(loader: &mut Loader, params: &Params) -> Result<Vec<Element>> {
     params.require(stop > 0.0, "aperturediameter", "must be positive")?;
     let (mut elements, mut index_before) = (Vec::new(), 1.0);
     for &[radius, thickness, index, mut diameter] in rows {
-        params.require(diameter > 0.0 && index >= 0.0, "lensfile", "has a diameter or an index that is not positive")?;
+        params.require(
+            diameter > 0.0 && index >= 0.0,
+            "lensfile",
+            "has a diameter or an index that is not positive",
+        )?;
         let index = if index == 0.0 { 1.0 } else { index };
         let (mut curvature, mut index_ratio) = (1000.0 / radius, index_before / index);
         if radius == 0.0 {
@@ -100,7 +110,8 @@ fn exit_pupils(scene: Scene, lens: &Lens) -> Vec<Vec4> {
     let mut search = (Vec2::splat(-limit), Vec2::splat(limit));
     let mut at_radius = |ring: u32| {
         let film = Vec2::X * (ring as f32 / lens.rings_per_metre);
-        let passes = |point: Vec2| lens.trace(scene, film.extend(0.0), (point - film).extend(rear.y).normalize()).is_some();
+        let passes =
+            |point: Vec2| lens.trace(scene, film.extend(0.0), (point - film).extend(rear.y).normalize()).is_some();
         let mut found = None;
         for growth in [3.0, 2.0, 1.1] {
             let (centre, half) = (0.5 * (search.0 + search.1), 0.5 * growth * (search.1 - search.0));

@@ -41,7 +41,9 @@ pub(super) fn create(loader: &mut Loader, params: &Params, render_from_object: D
         let width = widths.x + widening * i as f32;
         let curve = Curve([a.extend(width * scale), b.extend(widening * scale), c.extend(0.0), d.extend(0.0)]);
         params.require(curve.0.iter().all(|coefficient| coefficient.is_finite()), "P", "is too large to trace")?;
-        let normals = normals.get(i..i + 2).map_or(NONE, |ends| Span::append(&mut loader.flat.vectors, arc(ends[0], ends[1])).start);
+        let normals = normals
+            .get(i..i + 2)
+            .map_or(NONE, |ends| Span::append(&mut loader.flat.vectors, arc(ends[0], ends[1])).start);
         let (pieces, curve) = (piece_count(&curve), Span::append(&mut loader.flat.curves, [curve]).start);
         loader.flat.shapes.extend((0..pieces).map(|piece| {
             let range = vec2(piece as f32, (piece + 1) as f32) / pieces as f32;
@@ -62,12 +64,17 @@ fn segments(params: &Params, transform: DMat4) -> Result<Vec<[Vec3; 4]>> {
         (false, 3) => CUBIC_B_SPLINE,
         _ => return Err(params.error("degree", "must be 2 or 3")),
     };
-    let points: Vec<DVec3> = params.vec3s("P").iter().map(|point| transform.transform_point3(point.as_dvec3())).collect();
+    let points: Vec<DVec3> =
+        params.vec3s("P").iter().map(|point| transform.transform_point3(point.as_dvec3())).collect();
     let (order, stride) = (degree as usize + 1, if bezier { degree as usize } else { 1 });
     let message = format_args!("needs {order} points, and {stride} for each further segment, not {}", points.len());
     params.require(points.len() >= order && (points.len() - order).is_multiple_of(stride), "P", message)?;
     let blend = |points: &[DVec3], row: [i8; 4]| points.iter().zip(row).map(|(p, w)| p * f64::from(w)).sum::<DVec3>();
-    Ok(points.windows(order).step_by(stride).map(|points| weights.map(|row| (blend(points, row) / divisor).as_vec3())).collect())
+    Ok(points
+        .windows(order)
+        .step_by(stride)
+        .map(|points| weights.map(|row| (blend(points, row) / divisor).as_vec3()))
+        .collect())
 }
 
 /// More for a segment that is long for its width, whose box is mostly empty, or that bends. None for a mere point.
@@ -76,7 +83,11 @@ fn piece_count(curve: &Curve) -> u32 {
     let length: f32 = hull.windows(2).map(|side| (side[1] - side[0]).truncate().length()).sum();
     let bend = (length / (hull[3] - hull[0]).truncate().length() - 1.0).max(0.0).sqrt();
     let width = hull[0].w.max(hull[3].w);
-    if length == 0.0 || width == 0.0 { 0 } else { (length / (4.0 * width)).max(6.0 * bend).ceil().clamp(1.0, MOST_PIECES) as u32 }
+    if length == 0.0 || width == 0.0 {
+        0
+    } else {
+        (length / (4.0 * width)).max(6.0 * bend).ceil().clamp(1.0, MOST_PIECES) as u32
+    }
 }
 
 /// `CurvePiece::normals`.

@@ -10,7 +10,12 @@ use whitecap_shading::view::View;
 use whitecap_shading::{Features, Scene};
 
 /// Applies a `plymesh`'s `displacement`, which is given. All textures are defined by now.
-pub(crate) fn displace(loader: &mut Loader, params: &Params, mut mesh: Mesh, render_from_object: DMat4) -> Result<Mesh> {
+pub(crate) fn displace(
+    loader: &mut Loader,
+    params: &Params,
+    mut mesh: Mesh,
+    render_from_object: DMat4,
+) -> Result<Mesh> {
     let height = texture::float_slot(loader, params, "displacement", 0.0)?;
     let edge_length = params.float("edgelength", 1.0) * loader.options.displacement_edge_scale.unwrap_or(1.0);
     params.require(edge_length > 0.0, "edgelength", "must be positive, as must --displacement-edge-scale")?;
@@ -22,7 +27,8 @@ pub(crate) fn displace(loader: &mut Loader, params: &Params, mut mesh: Mesh, ren
     }
     bisect(&mut mesh, Mat3::from_mat4(render_from_object.as_mat4()), edge_length).ok_or_else(|| {
         let limit = limits::REFINED_TRIANGLES;
-        let message = format!("would make more triangles than the limit of {limit}; raise it or --displacement-edge-scale");
+        let message =
+            format!("would make more triangles than the limit of {limit}; raise it or --displacement-edge-scale");
         params.error("edgelength", message)
     })?;
     let data = loader.flat.data(&View::default());
@@ -53,7 +59,13 @@ fn bisect(mesh: &mut Mesh, transform: Mat3, edge_length: f32) -> Option<()> {
     while let Some([a, b, c]) = pending.pop() {
         let [ab, bc, ca] = edges(mesh, [a, b, c]).map(Vec3::length);
         // Ties go the way they do in pbrt, to give its mesh.
-        let [a, b, c] = if ca >= ab.max(bc) { [c, a, b] } else if ab > bc { [a, b, c] } else { [b, c, a] };
+        let [a, b, c] = if ca >= ab.max(bc) {
+            [c, a, b]
+        } else if ab > bc {
+            [a, b, c]
+        } else {
+            [b, c, a]
+        };
         let (from, to) = (a as usize, b as usize);
         let position = mesh.positions[from].midpoint(mesh.positions[to]);
         if ab.max(bc).max(ca) < edge_length || position == mesh.positions[from] || position == mesh.positions[to] {

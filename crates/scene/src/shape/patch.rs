@@ -40,7 +40,8 @@ fn looks_like_triangles(mesh: &Mesh, corners: [usize; 4], textured: bool) -> boo
         return is_affine(points) && flat_shaded && !mesh.uvs.is_empty() && aligned(corners.map(|i| mesh.uvs[i]));
     }
     let planar = (b - a).dot(normal).abs() <= tolerance(points);
-    let convex = [[a, b, d], [b, d, c], [d, c, a], [c, a, b]].iter().all(|&[p, q, r]| (q - p).cross(r - q).dot(normal) >= 0.0);
+    let convex =
+        [[a, b, d], [b, d, c], [d, c, a], [c, a, b]].iter().all(|&[p, q, r]| (q - p).cross(r - q).dot(normal) >= 0.0);
     planar && convex && (one_normal || is_affine(points) && is_affine(normals))
 }
 

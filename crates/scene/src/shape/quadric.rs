@@ -26,14 +26,20 @@ pub(super) fn create(loader: &mut Loader, params: &Params, mut transform: DMat4)
         return Ok(());
     }
     let quadric = Quadric::new(kind, transform, radius, latitudes, sweep);
-    params.require(quadric.is_finite(), "radius", "with its transform, the shape is too large or too small to trace")?;
+    params.require(
+        quadric.is_finite(),
+        "radius",
+        "with its transform, the shape is too large or too small to trace",
+    )?;
     let index = loader.flat.quadrics.len() as u32;
     loader.flat.quadrics.push(quadric);
     let whole_sphere = kind == QuadricKind::Sphere && sweep == TAU && latitudes == vec2(-1.0, 1.0);
     loader.flat.shapes.push(match super::uniform_scale(transform) {
-        Some(scale) if whole_sphere => {
-            Shape::Sphere(Sphere { quadric: index, centre: transform.w_axis.truncate().as_vec3(), radius: radius * scale })
-        }
+        Some(scale) if whole_sphere => Shape::Sphere(Sphere {
+            quadric: index,
+            centre: transform.w_axis.truncate().as_vec3(),
+            radius: radius * scale,
+        }),
         _ => Shape::Quadric(kind, index),
     });
     Ok(())

@@ -79,13 +79,15 @@ fn refine(mesh: &Mesh) -> Mesh {
             _ => middle,
         });
     }
-    let quarters = |(&[a, b, c], [ab, bc, ca]): (&[u32; 3], [u32; 3])| [[a, ab, ca], [ab, b, bc], [ca, bc, c], [ab, bc, ca]];
+    let quarters =
+        |(&[a, b, c], [ab, bc, ca]): (&[u32; 3], [u32; 3])| [[a, ab, ca], [ab, b, bc], [ca, bc, c], [ab, bc, ca]];
     Mesh { positions, triangles: mesh.triangles.iter().zip(middles).flat_map(quarters).collect(), ..Mesh::default() }
 }
 
 /// As in pbrt, they oppose the winding and are not normalised, which weights their interpolation.
 fn normals(mesh: &Mesh) -> Vec<Vec3> {
-    let mut corners: Vec<[u32; 3]> = mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b, c], [b, c, a], [c, a, b]]).collect();
+    let mut corners: Vec<[u32; 3]> =
+        mesh.triangles.iter().flat_map(|&[a, b, c]| [[a, b, c], [b, c, a], [c, a, b]]).collect();
     corners.par_sort_unstable();
     let mut normals = vec![Vec3::ZERO; mesh.positions.len()];
     let mut ring = Vec::new();

@@ -2,6 +2,7 @@
 
 mod lens;
 
+use crate::light::picture::sphere_from_square;
 use crate::math::{Frame, length, normalize, sin_cos, spherical_direction, warp};
 use crate::shape::Placement;
 use crate::{Features, NONE, Scene};
@@ -35,6 +36,8 @@ pub struct Camera {
     pub film_step: Vec2,
     /// A pixel's width and height: at unit depth, except under the orthographic projection.
     pub pixel_size: Vec2,
+    /// The tangent of half a perspective's field of view, which the three fields above include.
+    pub screen_scale: f32,
     /// Of the thin lens; zero for a pinhole.
     pub lens_radius: f32,
     pub focal_distance: f32,
@@ -56,6 +59,7 @@ impl Default for Camera {
             film_corner: Vec2::ZERO,
             film_step: Vec2::ZERO,
             pixel_size: Vec2::ZERO,
+            screen_scale: 1.0,
             lens_radius: 0.0,
             focal_distance: 1.0,
             lens: Lens::default(),
@@ -161,7 +165,8 @@ impl Camera {
             return spherical_direction(sin, cos, film.x).xzy();
         }
         // A filter reaches over the square's edges, each of which is folded onto itself.
-        let fold = |p: Vec2| if (0.0..=1.0).contains(&p.x) { p } else { vec2(1.0 - (1.0 - p.x.abs()).abs(), 1.0 - p.y) };
-        warp::sphere_from_square(fold(fold(film).yx()).yx()).xzy()
+        let fold =
+            |p: Vec2| if (0.0..=1.0).contains(&p.x) { p } else { vec2(1.0 - (1.0 - p.x.abs()).abs(), 1.0 - p.y) };
+        sphere_from_square(fold(fold(film).yx()).yx()).xzy()
     }
 }

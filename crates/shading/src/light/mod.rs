@@ -6,7 +6,7 @@ pub mod distribution;
 mod infinite;
 mod local;
 pub mod picture;
-mod polygon;
+pub(crate) mod polygon;
 pub mod portal;
 pub mod tree;
 

@@ -9,7 +9,7 @@ use crate::ray::Ray;
 use crate::sampler::{combine, unit_float};
 use crate::texture::{FloatSlot, TextureContext};
 use crate::{Features, NONE, Scene, Span};
-pub use analytic::{Shape, ShapeHit};
+pub use analytic::{Curve, CurveKind, CurvePiece, Patch, Quadric, QuadricKind, Shape, ShapeHit, Sphere};
 use glam::Vec3;
 pub use surface::{Derivatives, Surface};
 
@@ -149,6 +149,13 @@ impl Instance {
             NONE => self.placement.render_from_object.bounds(bounds),
             motion => scene.motions()[motion].swept_bounds(bounds),
         }
+    }
+}
+
+#[cfg(not(target_arch = "nvptx64"))]
+impl From<glam::DMat4> for Placement {
+    fn from(map: glam::DMat4) -> Self {
+        Self { render_from_object: map.as_mat4().into(), object_from_render: map.inverse().as_mat4().into() }
     }
 }
 

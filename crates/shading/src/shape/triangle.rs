@@ -35,6 +35,17 @@ impl ShearedRay {
         Self { axes, origin: permute(origin), shear: vec3(-direction.x * inverse, -direction.y * inverse, inverse) }
     }
 
+    /// A point as `intersect` sees it, with the t that it is abreast of as z.
+    #[inline(always)]
+    pub fn project(&self, point: Vec3) -> Vec3 {
+        let Vec3 { x, y, z } = match self.axes[2] {
+            0 => vec3(point.y, point.z, point.x),
+            1 => vec3(point.z, point.x, point.y),
+            _ => point,
+        } - self.origin;
+        vec3(steady_mul_add(self.shear.x, z, x), steady_mul_add(self.shear.y, z, y), self.shear.z * z)
+    }
+
     /// The hit's t, u and v. Each of `x`, `y` and `z` holds one of `axes` for the three vertices.
     #[inline(always)]
     pub fn intersect(&self, x: Vec3, y: Vec3, z: Vec3, t_max: f32) -> Option<(f32, f32, f32)> {

@@ -156,8 +156,8 @@ impl CurvePiece {
         let dpdu = curve.velocity(clamp(hit.u, 1e-3, 1.0 - 1e-3)).xyz();
         let tangent = direction_of(dpdu);
         let facing = if self.kind == CurveKind::Ribbon { self.ribbon_normal(scene, hit.u) } else { sight };
-        let Frame { x: mut natural, y: across, .. } = Frame::from_z_and_tangent(tangent, facing);
-        let mut across = -across;
+        let frame = Frame::from_z_and_tangent(tangent, facing);
+        let (mut natural, mut across) = (frame.x, -frame.y);
         if self.kind == CurveKind::Cylinder {
             let (sin, cos) = sin_cos((hit.v - 0.5) * PI);
             (across, natural) = (across * cos - natural * sin, natural * cos + across * sin);
@@ -170,7 +170,8 @@ impl CurvePiece {
         let mut surface = plain_surface(geometry, position, clearance, natural, vec2(hit.u, hit.v));
         if surface.has_derivatives(scene) {
             let dpdv = across * width;
-            surface.derivatives = Derivatives { dpdu, dpdv, shading_dpdu: dpdu, shading_dpdv: dpdv, ..Default::default() };
+            surface.derivatives =
+                Derivatives { dpdu, dpdv, shading_dpdu: dpdu, shading_dpdv: dpdv, ..Default::default() };
         }
         if self.placement != NONE {
             surface.place(scene, &scene.placements().at(self.placement));

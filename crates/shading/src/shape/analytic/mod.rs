@@ -3,7 +3,6 @@
 mod curve;
 mod patch;
 mod quadric;
-mod rectangle;
 mod sphere;
 
 use super::{Geometry, Surface};
@@ -120,7 +119,7 @@ impl Shape {
             Self::Patch(patch) if scene.has(Features::PATCHES) => patch.sample(scene, geometry, receiver, u),
             _ => return None,
         };
-        (pdf > 0.0).then_some((surface, pdf))
+        (pdf > 0.0 && pdf < f32::INFINITY).then_some((surface, pdf))
     }
 
     /// The density with which `sample_towards` returns `surface`.

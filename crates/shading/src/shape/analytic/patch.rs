@@ -1,8 +1,8 @@
 //! Bilinear patches.
 
-use super::rectangle::SphericalRectangle;
 use super::{ShapeHit, direction_of, per_solid_angle, plain_surface};
-use crate::math::{face_forward, length, normalize, rounded_mul, sqrt};
+use crate::light::polygon::Polygon;
+use crate::math::{clamp, face_forward, length, normalize, rounded_mul, sqrt};
 use crate::ray::Ray;
 use crate::shape::triangle::{self, ShearedRay};
 use crate::shape::{Derivatives, Geometry, Surface};
@@ -12,8 +12,7 @@ use glam::{Vec2, Vec3, vec2, vec3};
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Patch {
-    /// Whether it is an emitter with four right angles, which is sampled by solid angle.
-    pub rectangular: bool,
+    pub parallelogram: bool,
     /// The scene's vertices at (u, v) = (0, 0), (1, 0), (0, 1) and (1, 1).
     pub corners: [u32; 4],
 }
@@ -136,42 +135,44 @@ impl Patch {
         (axis, if cosine > 0.0 { cosine } else { -1.0 })
     }
 
-    /// Uniform over a nearby rectangle's solid angle, and otherwise over u and v.
+    /// Uniform over u and v, unless it is a parallelogram, which is sampled like other polygons.
     #[inline(always)]
     pub(super) fn sample(self, scene: Scene, geometry: &Geometry, receiver: Vec3, u: Vec2) -> (Surface, f32) {
-        let seen = self.seen_from(scene, receiver).map(|seen| (seen.sample(u), 1.0 / seen.solid_angle));
-        let place = seen.map_or(u, |(place, _)| place);
+        let (place, mut pdf) = if self.parallelogram { self.polygon(scene).sample(receiver, u) } else { (u, 0.0) };
         let surface = self.surface(scene, geometry, place.x, place.y);
-        match seen {
-            Some((_, pdf)) => (surface, pdf),
-            None => (surface, per_solid_angle(1.0 / self.stretch(scene, place), receiver, &surface)),
+        if !self.parallelogram {
+            pdf = per_solid_angle(1.0 / self.stretch(scene, place), receiver, &surface);
         }
+        (surface, pdf)
     }
 
     #[inline(always)]
     pub(super) fn pdf(self, scene: Scene, receiver: Vec3, surface: &Surface) -> f32 {
-        if let Some(seen) = self.seen_from(scene, receiver) {
-            return 1.0 / seen.solid_angle;
+        if self.parallelogram {
+            return self.polygon(scene).pdf(receiver, surface.position);
         }
-        let mut place = Vec2::ZERO;
-        if !self.rectangular {
-            // A surface keeps only its texture coordinates, so find u and v again, by Gauss-Newton steps.
-            let corners = self.positions(scene);
-            place = Vec2::splat(0.5);
-            for _ in 0..6 {
-                let Blend { value, du, dv } = Blend::new(corners, place.x, place.y);
-                let (miss, normal) = (surface.position - value, du.cross(dv));
-                let step = vec2(miss.cross(dv).dot(normal), du.cross(miss).dot(normal)) / normal.length_squared();
-                place = (place + step).map(|x| crate::math::clamp(x, 1e-4, 1.0 - 1e-4));
-            }
+        // A surface keeps only its texture coordinates, so u and v are found again, by Gauss-Newton steps.
+        let (corners, mut place) = (self.positions(scene), Vec2::splat(0.5));
+        for _ in 0..6 {
+            let Blend { value, du, dv } = Blend::new(corners, place.x, place.y);
+            let (miss, normal) = (surface.position - value, du.cross(dv));
+            let step = vec2(miss.cross(dv).dot(normal), du.cross(miss).dot(normal)) / normal.length_squared();
+            place = (place + step).map(|x| clamp(x, 1e-4, 1.0 - 1e-4));
         }
         per_solid_angle(1.0 / self.stretch(scene, place), receiver, surface)
     }
 
     #[inline(always)]
-    fn seen_from(self, scene: Scene, receiver: Vec3) -> Option<SphericalRectangle> {
+    fn polygon(self, scene: Scene) -> Polygon {
         let [a, b, c, _] = self.positions(scene);
-        if self.rectangular { SphericalRectangle::new(a - receiver, b - a, c - a) } else { None }
+        let across = (b - a).cross(c - a);
+        Polygon {
+            corner: a,
+            edges: [b - a, c - a],
+            normal: direction_of(across),
+            area: length(across),
+            four_sided: true,
+        }
     }
 
     /// Area per unit of u and v.

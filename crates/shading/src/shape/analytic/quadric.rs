@@ -58,6 +58,12 @@ impl Quadric {
         }
     }
 
+    /// False if its size is beyond what floats can trace.
+    pub fn is_finite(&self) -> bool {
+        let Placement { render_from_object, object_from_render } = self.placement;
+        [render_from_object.rows, object_from_render.rows].as_flattened().iter().all(|row| row.is_finite())
+    }
+
     pub(super) fn bounds(&self, kind: QuadricKind) -> Bounds {
         let map = &self.placement.render_from_object;
         let reach = |mask: Vec3| Vec3::from(map.rows.map(|row| length(row.truncate() * mask))) * 1.000_001;
@@ -66,7 +72,9 @@ impl Quadric {
         let (rim, ball) = (reach(vec3(1.0, 1.0, 0.0)), reach(Vec3::ONE));
         let Bounds { min, max } = Bounds { min: axis.min - rim, max: axis.max + rim };
         match kind {
-            QuadricKind::Sphere => Bounds { min: min.max(map.translation() - ball), max: max.min(map.translation() + ball) },
+            QuadricKind::Sphere => {
+                Bounds { min: min.max(map.translation() - ball), max: max.min(map.translation() + ball) }
+            }
             _ => Bounds { min, max },
         }
     }
