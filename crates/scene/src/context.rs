@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 use whitecap_shading::scene::FlatScene;
 
 #[derive(Default)]
@@ -15,8 +16,10 @@ pub(crate) struct Loader {
     pub flat: FlatScene,
     /// The caller's, with the scene's `Option` directives applied.
     pub options: LoadOptions,
-    pub files: Files,
+    pub files: Arc<Files>,
     pub diagnostics: Diagnostics,
+    /// Whether pbrt-v3's spellings have been met.
+    pub is_upgraded: bool,
     pub named_materials: HashMap<String, NamedMaterial>,
     /// The named materials that are being created, outermost first.
     pub open_materials: Vec<String>,

@@ -1,6 +1,6 @@
 //! Errors and warnings. They are collected rather than printed, so that one run can report them all.
 
-use crate::limits;
+use crate::{LoadError, limits};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer};
 use std::collections::HashSet;
 use std::fmt;
@@ -123,6 +123,16 @@ impl Diagnostics {
 
     pub fn error_count(&self) -> usize {
         self.errors
+    }
+
+    /// The warnings, if there is no error. With `strict`, they are errors too.
+    pub fn verdict(self, strict: bool) -> Result<Vec<Diagnostic>, LoadError> {
+        let mut diagnostics = self.finish();
+        for warning in diagnostics.iter_mut().filter(|found| strict && found.severity != Severity::Note) {
+            warning.severity = Severity::Error;
+        }
+        let has_failed = diagnostics.iter().any(|found| found.severity == Severity::Error);
+        if has_failed { Err(LoadError { diagnostics }) } else { Ok(diagnostics) }
     }
 
     /// In the order of the files and their lines.

@@ -3,9 +3,11 @@
 //! It turns pbrt's text and the files that it names into one flat scene, and knows no back end.
 #![allow(dead_code, unused_variables)]
 
-pub mod camera;
+mod assemble;
+
 pub mod colour;
 mod context;
+mod describe;
 mod diagnostics;
 mod files;
 pub mod film;
@@ -16,8 +18,14 @@ mod material;
 mod medium;
 mod mesh;
 mod params;
+mod parse;
+mod ply;
+mod settings;
 mod shape;
+#[cfg(test)]
+mod testing;
 mod texture;
+mod upgrade;
 
 pub(crate) use context::Loader;
 pub(crate) use diagnostics::Result;
@@ -124,5 +132,22 @@ pub struct LoadError {
 
 /// Loads the scene that `sources` make up, in order.
 pub fn load(sources: &[Source], options: &LoadOptions) -> Result<Loaded, LoadError> {
-    todo!()
+    let folder = match sources.first() {
+        Some(Source::File(path)) => path.parent().map(PathBuf::from).unwrap_or_default(),
+        Some(Source::Text { folder, .. }) => folder.clone(),
+        _ => PathBuf::new(),
+    };
+    let files = Arc::new(files::Files::new(folder));
+    let mut scene = describe::Description::new(Loader { options: options.clone(), files, ..Loader::default() });
+    let mut parser = parse::Parser::new(&mut scene);
+    let unread = sources.iter().filter(|source| !parser.parse_source(source)).count();
+    drop(parser);
+    if unread == 0 {
+        scene.close_blocks(Severity::Error);
+        if scene.in_world {
+            return assemble::assemble(scene);
+        }
+        scene.loader.report("the scene ends before WorldBegin".into());
+    }
+    Err(LoadError { diagnostics: scene.loader.diagnostics.finish() })
 }

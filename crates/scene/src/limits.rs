@@ -6,6 +6,12 @@ pub const RESOLUTION: u32 = 65_535;
 pub const FILM_PIXELS: u64 = 1 << 28;
 /// Files that include one another.
 pub const INCLUDE_DEPTH: usize = 64;
+/// `Include` and `Import` directives in all.
+pub const INCLUSIONS: usize = 1 << 20;
+/// The magnitude of a coordinate in render space. Squares must fit in an `f32`.
+pub const COORDINATE: f32 = 1e18;
+/// Corners of one face in a PLY file.
+pub const POLYGON_CORNERS: usize = 4096;
 /// Textures that read one another.
 pub const TEXTURE_DEPTH: usize = 64;
 /// Mix materials that contain one another.

@@ -88,8 +88,13 @@ pub(crate) struct Param {
 }
 
 impl Param {
-    pub fn new(name: &str, declared: Type, values: Values, location: Location) -> Self {
+    pub fn new(name: impl Into<String>, declared: Type, values: Values, location: Location) -> Self {
         Self { name: name.into(), declared, values, location, usage: Cell::new(Use::Unused) }
+    }
+
+    /// It is not reported if it stays unused.
+    pub fn accept(&self) {
+        self.usage.set(Use::Used);
     }
 
     pub fn floats(&self) -> &[f32] {
@@ -132,6 +137,7 @@ pub(crate) struct Params {
     pub location: Location,
     /// The one in force at the directive.
     pub colour_space: ColourSpace,
+    /// Of two with one name, the first counts.
     pub list: Vec<Param>,
     /// The names that were asked for in vain, each followed by a space.
     missed: RefCell<String>,
@@ -154,7 +160,7 @@ impl Params {
 
     /// Accepts parameters that make no difference to the picture.
     pub fn ignore(&self, names: &[&str]) {
-        self.list.iter().filter(|param| names.contains(&&*param.name)).for_each(|param| param.usage.set(Use::Used));
+        self.list.iter().filter(|param| names.contains(&&*param.name)).for_each(Param::accept);
     }
 
     /// Accepts every parameter, for a directive that has been reported as a whole.
