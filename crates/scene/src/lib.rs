@@ -4,7 +4,7 @@
 #![allow(dead_code, unused_variables)]
 
 mod assemble;
-
+pub mod camera;
 pub mod colour;
 mod context;
 mod describe;
