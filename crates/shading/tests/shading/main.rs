@@ -2,3 +2,4 @@
 
 mod bsdfs;
 mod chi_square;
+mod shapes;

@@ -112,12 +112,18 @@ fn a_leaving_ray_clears_its_surface_at_any_size_and_distance() {
     let mut rng = Rng::new(2);
     let places = [(1.0, 0.0), (1e-6, 0.0), (1e7, 1.0), (1.0, 1e2), (1e-3, 1e3), (1e3, 3e3)];
     for name in SURFACES.into_iter().chain(["strip", "hair"]) {
-        for ((scale, offset), how) in places.into_iter().flat_map(|at| ["still", "instanced", "moving"].map(|how| (at, how))) {
+        for ((scale, offset), how) in
+            places.into_iter().flat_map(|at| ["still", "instanced", "moving"].map(|how| (at, how)))
+        {
             let transform = tilted(scale, offset);
             let mut flat = scene_of(name, if how == "still" { transform } else { DMat4::IDENTITY });
             flat.motions.push(Motion::new([transform, transform * DMat4::from_rotation_x(0.5)], [0.0, 1.0]));
             let motion = if how == "moving" { 0 } else { NONE };
-            flat.instances.extend((how != "still").then(|| Instance { placement: transform.into(), prototype: 0, motion }));
+            flat.instances.extend((how != "still").then(|| Instance {
+                placement: transform.into(),
+                prototype: 0,
+                motion,
+            }));
             let data = flat.data(&View::default());
             let scene = Scene::new(&data);
             for (_, surface) in hits(scene, transform, 1000) {
@@ -197,7 +203,8 @@ fn no_ray_slips_between_patches() {
         let [from, to] = [a, if i % 2 == 0 { b } else { c }].map(|index| flat.vertices[index as usize].position);
         let origin = 40.0 + 0.5 * uniform_cube(&mut rng);
         let ray = ray(origin, from.lerp(to, if i < 500 { 0.0 } else { rng.uniform() }) - origin);
-        let hits = |corners| Shape::Patch(Patch { parallelogram: false, corners }).intersect(Scene::new(&data), &ray, 0.0);
+        let hits =
+            |corners| Shape::Patch(Patch { parallelogram: false, corners }).intersect(Scene::new(&data), &ray, 0.0);
         assert!(faces.into_iter().any(|face| hits(face).is_some()), "{ray:?}");
     }
 }
