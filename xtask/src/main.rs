@@ -2,6 +2,7 @@
 
 mod ptx;
 mod stamp;
+mod tables;
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -12,6 +13,7 @@ const USAGE: &str = "\
 usage: cargo xtask <task>
 
   ptx [module...]   compile kernels/ to crates/gpu/ptx
+  tables            fit the RGB-to-spectrum tables in crates/scene/data
   ptx --check       type-check the GPU's code, and run clippy on kernels/";
 
 fn main() -> ExitCode {
@@ -20,6 +22,7 @@ fn main() -> ExitCode {
     let result = match arguments.as_slice() {
         ["ptx", "--check"] => ptx::check(),
         ["ptx", modules @ ..] => ptx::generate(modules),
+        ["tables"] => tables::generate(),
         _ => Err(USAGE.into()),
     };
     result.inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

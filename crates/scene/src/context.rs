@@ -25,6 +25,7 @@ pub(crate) struct Loader {
     pub open_materials: Vec<String>,
 
     pub colours: colour::State,
+    pub pictures: crate::picture::State,
     pub textures: texture::State,
     pub materials: material::State,
     pub lights: light::State,

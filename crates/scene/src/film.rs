@@ -1,7 +1,12 @@
 //! The `Film` directive.
 
-use crate::{Loader, Params, Result};
-use glam::Vec2;
+use crate::colour::ColourSpace;
+use crate::colour::dense::{self, Dense, OBSERVER};
+use crate::params::unknown;
+use crate::{LoadOptions, Loader, Params, Result, limits};
+use glam::{DMat3, DVec3, IVec2, UVec2, Vec2, dvec3, ivec2, vec2};
+use whitecap_shading::Span;
+use whitecap_shading::spectrum::{LONGEST_WAVELENGTH, SHORTEST_WAVELENGTH};
 use whitecap_shading::view::Film;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,5 +33,151 @@ pub struct Output {
 
 /// Applies the options' resolution, crop window, pixel bounds and `quick`. The shutter is open for `exposure_time`.
 pub(crate) fn create(loader: &mut Loader, params: &Params, exposure_time: f32) -> Result<(Film, Output)> {
-    todo!()
+    let kind = match &*params.kind {
+        "rgb" => Kind::Rgb,
+        "gbuffer" => Kind::GBuffer,
+        "spectral" => Kind::Spectral,
+        _ => return Err(params.unknown_kind(&["rgb", "gbuffer", "spectral"])),
+    };
+    let space = params.colour_space;
+    let output = Output {
+        filename: params.optional_string("filename").filter(|name| !name.is_empty()).unwrap_or("pbrt.exr").into(),
+        kind,
+        save_fp16: params.bool("savefp16", true),
+        chromaticities: space.chromaticities(),
+        gbuffer_in_world_space: kind == Kind::GBuffer
+            && params.choice("coordinatesystem", "camera", &[("camera", false), ("world", true)])?,
+        diagonal: positive(params, "diagonal", 35.0)? / 1000.0,
+    };
+    let resolution = resolution(&loader.options, params)?;
+    let (origin, size) = window(loader, params, resolution)?;
+    let (buckets, bucket_range) = if kind == Kind::Spectral { buckets(params)? } else { Default::default() };
+
+    let (response, xyz_from_sensor) = sensor(params)?;
+    let rgb_from_xyz = space.xyz_from_rgb().inverse();
+    let rgb_from_lit = rgb_from_xyz * (1.0 / dense::integrate(&OBSERVER, space.illuminant()).y);
+    let albedo_response =
+        OBSERVER.iter().zip(space.illuminant()).map(|(xyz, &power)| rgb_from_lit * xyz * f64::from(power));
+    let mut store = |entries: Vec<DVec3>| {
+        Span::append(&mut loader.flat.vectors, entries.iter().map(|entry| entry.as_vec3().extend(0.0))).start
+    };
+    let film = Film {
+        resolution,
+        origin,
+        size,
+        response: store(response),
+        albedo_response: store(albedo_response.collect()),
+        exposure: exposure_time * positive(params, "iso", 100.0)? / 100.0,
+        max_component: positive(params, "maxcomponentvalue", f32::INFINITY)?,
+        output_from_sensor: [0, 1, 2].map(|row| (rgb_from_xyz * xyz_from_sensor).row(row).as_vec3()),
+        buckets,
+        bucket_range,
+    };
+    Ok((film, output))
+}
+
+fn positive(params: &Params, name: &str, default: f32) -> Result<f32> {
+    let value = params.float(name, default);
+    params.require(value > 0.0, name, format_args!("must be positive, not {value}")).map(|()| value)
+}
+
+fn resolution(options: &LoadOptions, params: &Params) -> Result<UVec2> {
+    let side = |axis: usize, name: &str, default: i32| {
+        let written = params.integer(name, default);
+        let side = options.resolution.map_or(i64::from(written), |resolution| resolution[axis].into());
+        let message = format_args!("{side} pixels is not between 1 and the limit of {}", limits::RESOLUTION);
+        params.require((1..=limits::RESOLUTION.into()).contains(&side), name, message)?;
+        Result::<u32>::Ok(if options.quick { (side as u32 / 4).max(1) } else { side as u32 })
+    };
+    Ok(UVec2::new(side(0, "xresolution", 1280)?, side(1, "yresolution", 720)?))
+}
+
+/// The first pixel that is rendered, and how many are.
+fn window(loader: &mut Loader, params: &Params, resolution: UVec2) -> Result<(UVec2, UVec2)> {
+    fn four<T: Copy>(params: &Params, name: &str, values: &[T]) -> Result<Option<[T; 4]>> {
+        params.require(matches!(values.len(), 0 | 4), name, "takes four values: x0 x1 y0 y1")?;
+        Ok(values.try_into().ok())
+    }
+    let crop = four(params, "cropwindow", params.floats("cropwindow"))?;
+    let bounds = four(params, "pixelbounds", params.integers("pixelbounds"))?;
+    let (crop, bounds) = match (loader.options.crop_window, loader.options.pixel_bounds) {
+        (None, None) => (crop, bounds),
+        overrides => overrides,
+    };
+    let (name, corners) = match (crop, bounds) {
+        (Some([x0, x1, y0, y1]), _) => {
+            if bounds.is_some() {
+                loader.warn(params, "pixelbounds", "unused, because there is a crop window too");
+            }
+            ("cropwindow", [vec2(x0, y0), vec2(x1, y1)].map(|corner| (corner * resolution.as_vec2()).ceil().as_ivec2()))
+        }
+        (None, Some([x0, x1, y0, y1])) => ("pixelbounds", [ivec2(x0, y0), ivec2(x1, y1)]),
+        (None, None) => ("xresolution", [IVec2::ZERO, resolution.as_ivec2()]),
+    };
+    let clipped = corners.map(|corner| corner.clamp(IVec2::ZERO, resolution.as_ivec2()));
+    let (origin, size) = (clipped[0].min(clipped[1]).as_uvec2(), (clipped[1] - clipped[0]).abs().as_uvec2());
+    let frame = format!("the {}x{} frame", resolution.x, resolution.y);
+    params.require(size.min_element() > 0, name, format_args!("holds no pixel of {frame}"))?;
+    let message = format_args!("{}x{} pixels are past the limit of {}", size.x, size.y, limits::FILM_PIXELS);
+    params.require(size.as_u64vec2().element_product() <= limits::FILM_PIXELS, name, message)?;
+    if clipped != corners {
+        loader.warn(params, name, format_args!("is clipped to {frame}"));
+    }
+    Ok((origin, size))
+}
+
+fn buckets(params: &Params) -> Result<(u32, [f32; 2])> {
+    let count = params.integer("nbuckets", 16);
+    let (low, high) = (params.float("lambdamin", SHORTEST_WAVELENGTH), params.float("lambdamax", LONGEST_WAVELENGTH));
+    let message = format_args!("must be between 1 and the limit of {}", limits::SPECTRAL_BUCKETS);
+    params.require((1..=limits::SPECTRAL_BUCKETS).contains(&count), "nbuckets", message)?;
+    let message =
+        format_args!("{low} to {high} nm is not a range within {SHORTEST_WAVELENGTH} to {LONGEST_WAVELENGTH}");
+    params.require(SHORTEST_WAVELENGTH <= low && low < high, "lambdamin", message)?;
+    params.require(high <= LONGEST_WAVELENGTH, "lambdamax", message)?;
+    Ok((count as u32, [low, high]))
+}
+
+/// The sensor's response at each nanometre, and the matrix from its output to white-balanced XYZ.
+fn sensor(params: &Params) -> Result<(Vec<DVec3>, DMat3)> {
+    let (name, kelvin) = (params.string("sensor", "cie1931"), params.float("whitebalance", 0.0));
+    params.require(kelvin == 0.0 || kelvin >= 500.0, "whitebalance", "must be zero, or at least 500 kelvin")?;
+    let sensors = || dense::built_in_names().filter_map(|name| name.strip_suffix("_r"));
+    let response = dense::sensor(name).ok_or_else(|| params.error("sensor", unknown("sensor", name, sensors())))?;
+    let light = dense::daylight(if kelvin == 0.0 { 6500.0 } else { kelvin });
+    let matrix = match name {
+        "cie1931" if kelvin == 0.0 => DMat3::IDENTITY,
+        "cie1931" => white_balance(&light, params.colour_space),
+        _ => calibration(&response, &light, params.colour_space),
+    };
+    Ok((response, matrix))
+}
+
+/// Bradford's adaptation from the white of `light` to that of `space`.
+fn white_balance(light: &Dense, space: ColourSpace) -> DMat3 {
+    let cones_from_xyz = DMat3::from_cols(
+        dvec3(0.8951, -0.7502, 0.0389),
+        dvec3(0.2664, 1.7135, -0.0685),
+        dvec3(-0.1614, 0.0367, 1.0296),
+    );
+    let [from, to] = [light, space.illuminant()].map(|white| {
+        let xyz = dense::integrate(&OBSERVER, white);
+        cones_from_xyz * (xyz / xyz.y)
+    });
+    cones_from_xyz.inverse() * DMat3::from_diagonal(to / from) * cones_from_xyz
+}
+
+/// The least-squares map from what a camera sees of a ColorChecker under `light` to the chart's XYZ under the white of
+/// `space`, at the same luminance.
+fn calibration(response: &[DVec3], light: &Dense, space: ColourSpace) -> DMat3 {
+    let gain = f64::from(dense::luminance(light));
+    let outer = |a: DVec3, b: DVec3| DMat3::from_cols(a * b.x, a * b.y, a * b.z);
+    let (mut cross, mut gram) = (DMat3::ZERO, DMat3::ZERO);
+    for swatch in (1..=24).filter_map(|number| dense::built_in(&format!("swatch-{number}"))) {
+        let under = |light: &Dense| std::array::from_fn(|i| swatch[i] * light[i]);
+        let seen = dense::integrate(response, &under(light));
+        cross += outer(dense::integrate(&OBSERVER, &under(space.illuminant())) * gain, seen);
+        gram += outer(seen, seen);
+    }
+    cross * gram.inverse()
 }

@@ -19,6 +19,7 @@ mod medium;
 mod mesh;
 mod params;
 mod parse;
+mod picture;
 mod ply;
 mod settings;
 mod shape;

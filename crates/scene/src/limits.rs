@@ -4,6 +4,8 @@
 pub const RESOLUTION: u32 = 65_535;
 /// Pixels in the film.
 pub const FILM_PIXELS: u64 = 1 << 28;
+/// Buckets in a spectral film.
+pub const SPECTRAL_BUCKETS: i32 = 512;
 /// Files that include one another.
 pub const INCLUDE_DEPTH: usize = 64;
 /// `Include` and `Import` directives in all.
@@ -21,9 +23,9 @@ pub const REFINED_TRIANGLES: usize = 1 << 27;
 /// Surfaces in a lens file.
 pub const LENS_SURFACES: usize = 256;
 /// Texels each way in an image.
-pub const IMAGE_SIDE: u32 = 65_536;
-/// Texels in an image.
-pub const IMAGE_TEXELS: u64 = 1 << 30;
+pub const IMAGE_SIDE: u32 = 32_768;
+/// Texels in an image; for a texture, once its sides are rounded up to powers of two.
+pub const IMAGE_TEXELS: u64 = 1 << 28;
 /// How many times its own size a gzip file may expand to, once it is past `GZIP_FREE_BYTES`.
 pub const GZIP_RATIO: u64 = 200;
 pub const GZIP_FREE_BYTES: u64 = 64 << 20;
