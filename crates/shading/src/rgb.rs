@@ -72,7 +72,8 @@ fn file(rgb: Vec3) -> (u32, f32, Vec2) {
         (_, true) => (1, rgb.zx()),
         _ => (2, rgb.xy()),
     };
-    (axis, largest, if largest > 1e-30 { others * (1.0 / largest) } else { Vec2::ONE })
+    // This form gives exactly one for a grey, whatever the rounding of the reciprocal.
+    (axis, largest, 1.0 - (largest - others) * (1.0 / largest.max(1e-30)))
 }
 
 /// The node below `x`, in [0, 1], and the weight of the one above. Nodes crowd towards both ends.

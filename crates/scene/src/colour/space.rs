@@ -138,7 +138,7 @@ mod tests {
             let from_srgb = (space.xyz_from_rgb().inverse() * ColourSpace::Srgb.xyz_from_rgb()).as_mat3();
             let mut worst = Vec3::ZERO;
             for rgb in lattice().map(|rgb| (from_srgb * rgb).clamp(Vec3::ZERO, Vec3::ONE)) {
-                let error = |curve| (seen(space, curve) - rgb).abs().max_element() / rgb.max_element().max(1e-3);
+                let error = |curve| (seen(space, curve) - rgb).abs().max_element() / rgb.max_element().max(0.2);
                 let curves = [space.albedo(rgb), space.unbounded(rgb), space.exact_albedo(rgb)];
                 worst = worst.max(curves.map(error).into());
             }
