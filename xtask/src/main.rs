@@ -1,5 +1,6 @@
 //! Makes the generated files that are committed, so that users need nothing but stable Rust.
 
+mod bindgen;
 mod ptx;
 mod stamp;
 mod tables;
@@ -12,6 +13,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 const USAGE: &str = "\
 usage: cargo xtask <task>
 
+  bindgen <include> make crates/optix-sys's bindings from the include folder of OptiX 8.0
   ptx [module...]   compile kernels/ to crates/gpu/ptx
   tables            fit the RGB-to-spectrum tables in crates/scene/data
   ptx --check       type-check the GPU's code, and run clippy on kernels/";
@@ -20,6 +22,7 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
     let result = match arguments.as_slice() {
+        ["bindgen", include] => bindgen::generate(Path::new(include)),
         ["ptx", "--check"] => ptx::check(),
         ["ptx", modules @ ..] => ptx::generate(modules),
         ["tables"] => tables::generate(),

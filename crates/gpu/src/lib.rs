@@ -8,10 +8,14 @@ mod error;
 pub mod machine;
 mod memory;
 mod module;
+mod optix;
 mod ptx;
+#[cfg(test)]
+mod tests;
 
 pub use device::{Device, DeviceOptions, Event};
 pub use error::{ErrorKind, GpuError, Result};
 pub use memory::{Buffer, DeviceScene, Readback};
 pub use module::{Kernel, Module};
+pub use optix::{Denoiser, Optix, OptixTracer, TracerChoice};
 pub use ptx::Ptx;

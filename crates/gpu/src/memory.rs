@@ -61,13 +61,15 @@ impl Buffer {
     }
 
     /// Copies from the byte `offset`, and waits for the stream. Any bytes there must be a valid `T`.
-    pub fn read<T: Copy + Default>(&self, offset: usize, count: usize) -> Result<Vec<T>> {
-        let mut values = vec![T::default(); count];
-        let source = self.part(offset, size_of_val(values.as_slice()));
+    pub fn read<T: Copy>(&self, offset: usize, count: usize) -> Result<Vec<T>> {
+        let (mut values, source) = (Vec::with_capacity(count), self.part(offset, count * size_of::<T>()));
+        let room = &mut values.spare_capacity_mut()[..count];
         // SAFETY: `part` checks the source, and `values` outlives the copy, which is waited for.
-        let copy = |stream| unsafe { result::memcpy_dtoh_async(&mut values, source, stream) };
+        let copy = |stream| unsafe { result::memcpy_dtoh_async(room, source, stream) };
         self.device.call("copying results", copy)?;
         self.device.synchronize("copying results")?;
+        // SAFETY: the copy has filled them.
+        unsafe { values.set_len(count) };
         Ok(values)
     }
 

@@ -5,6 +5,7 @@ use glam::Vec3;
 
 /// The points `origin + t * direction` for 0 < t < `t_max`. The direction has unit length in render space only.
 #[derive(Clone, Copy, Debug)]
+#[repr(C)]
 pub struct Ray {
     pub origin: Vec3,
     pub direction: Vec3,
@@ -25,6 +26,7 @@ impl Ray {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(C)]
 pub struct Hit {
     pub t: f32,
     /// `NONE` outside any instance.

@@ -1,0 +1,266 @@
+//! OptiX's denoiser, with albedo and normal guides. It works through overlapping windows, so an image of any size takes
+//! the same memory on the card.
+
+use super::{Optix, Owned};
+use crate::error::Failure;
+use crate::{Buffer, Device, Result};
+use std::ffi::c_void;
+use std::ops::Range;
+use std::ptr::null_mut;
+use whitecap_optix_sys::{self as sys, OptixResult, function};
+
+type Pixel = [f32; 3];
+
+const KIND: &str = "denoiser";
+/// The most pixels each way that the network sees at once.
+const WINDOW: usize = 1280;
+
+pub struct Denoiser {
+    denoiser: Owned<sys::OptixDenoiser_t>,
+    window: usize,
+}
+
+impl Denoiser {
+    /// Denoises a small image too, so that a denoiser which cannot work fails now and not after the render.
+    pub fn new(device: &Device) -> Result<Self> {
+        let (optix, mut handle) = (Optix::open(device)?, null_mut());
+        let options = sys::OptixDenoiserOptions {
+            guideAlbedo: 1,
+            guideNormal: 1,
+            denoiseAlpha: sys::OPTIX_DENOISER_ALPHA_MODE_COPY,
+        };
+        // SAFETY: the context is live, and the options are complete.
+        call(&optix, |_| unsafe {
+            function!(optixDenoiserCreate)(optix.handle(), sys::OPTIX_DENOISER_MODEL_KIND_AOV, &options, &mut handle)
+        })?;
+        let mut denoiser = Self { denoiser: optix.own(handle, function!(optixDenoiserDestroy)), window: WINDOW };
+        let grey = [[0.5; 3]; 16 * 16];
+        denoiser.denoise([16, 16], &grey, &grey, &[[0.0, 0.0, 1.0]; 16 * 16])?;
+        Ok(denoiser)
+    }
+
+    /// All images have `size` pixels, row by row. Normals are in world space.
+    pub fn denoise(
+        &mut self,
+        size: [usize; 2],
+        colour: &[Pixel],
+        albedo: &[Pixel],
+        normal: &[Pixel],
+    ) -> Result<Vec<Pixel>> {
+        let [width, height] = size;
+        assert!(
+            [colour, albedo, normal].iter().all(|image| image.len() == width * height),
+            "the images differ in size"
+        );
+        let window = size.map(|side| side.min(self.window));
+        let network = Network::new(&self.denoiser, window)?;
+
+        // Every window gets the exposure of the whole image, or they would not match at their seams.
+        let spread = |axis: usize| (0..window[axis]).map(move |i| i * size[axis] / window[axis]);
+        network.expose(&spread(1).flat_map(|y| spread(0).map(move |x| colour[y * width + x])).collect::<Vec<_>>())?;
+
+        let mut denoised = vec![[0.0; 3]; colour.len()];
+        for (top, rows) in tiles(height, window[1], network.overlap) {
+            for (left, columns) in tiles(width, window[0], network.overlap) {
+                let cut = |image: &[Pixel]| {
+                    let row = |y: usize| &image[y * width + left..][..window[0]];
+                    (top..top + window[1]).map(row).collect::<Vec<_>>().concat()
+                };
+                let output = network.run([colour, albedo, normal].map(cut))?;
+                for y in rows.clone() {
+                    let row = &output[(y - top) * window[0] + columns.start - left..][..columns.len()];
+                    denoised[y * width..][columns.clone()].copy_from_slice(row);
+                }
+            }
+        }
+        Ok(denoised)
+    }
+}
+
+/// Along one axis: where each window starts, and the pixels kept from it, which are `overlap` from its inner edges.
+fn tiles(length: usize, window: usize, overlap: usize) -> Vec<(usize, Range<usize>)> {
+    assert!(window == length || window > 2 * overlap, "the denoiser's overlap fills its window");
+    let (mut tiles, mut done) = (Vec::new(), 0);
+    while done < length {
+        let start = done.saturating_sub(overlap).min(length - window);
+        let end = if start + window == length { length } else { start + window - overlap };
+        tiles.push((start, done..end));
+        done = end;
+    }
+    tiles
+}
+
+fn call(optix: &Optix, call: impl FnOnce(*mut c_void) -> OptixResult) -> Result<()> {
+    optix.call_explaining(call, |code, log| Failure::Denoiser { code, log }.explain(optix.device().machine()))
+}
+
+/// The denoiser, set up for windows of one size.
+struct Network<'a> {
+    denoiser: &'a Owned<sys::OptixDenoiser_t>,
+    window: [u32; 2],
+    overlap: usize,
+    state: Buffer,
+    scratch: Buffer,
+    /// The average colour, then the intensity.
+    exposure: Buffer,
+    /// Colour, albedo, normal and output.
+    images: [Buffer; 4],
+}
+
+impl<'a> Network<'a> {
+    fn new(denoiser: &'a Owned<sys::OptixDenoiser_t>, window: [usize; 2]) -> Result<Self> {
+        let (Owned { optix, handle, .. }, [width, height]) = (denoiser, window.map(|side| side as u32));
+        let mut sizes = sys::OptixDenoiserSizes::default();
+        // SAFETY: the denoiser is live.
+        call(optix, |_| unsafe { function!(optixDenoiserComputeMemoryResources)(*handle, width, height, &mut sizes) })?;
+        let alloc = |bytes| optix.device().alloc(KIND, bytes);
+        let image = || alloc(window[0] * window[1] * size_of::<Pixel>());
+        let scratch = sizes
+            .withoutOverlapScratchSizeInBytes
+            .max(sizes.computeAverageColorSizeInBytes)
+            .max(sizes.computeIntensitySizeInBytes);
+        let (state, scratch) = (alloc(sizes.stateSizeInBytes)?, alloc(scratch)?);
+        // SAFETY: the buffers have the sizes that OptiX asked for, and last as long as this set-up is used.
+        call(optix, |stream| unsafe {
+            function!(optixDenoiserSetup)(
+                *handle,
+                stream,
+                width,
+                height,
+                state.address(),
+                state.len(),
+                scratch.address(),
+                scratch.len(),
+            )
+        })?;
+        let (exposure, images) = (alloc(size_of::<[f32; 4]>())?, [image()?, image()?, image()?, image()?]);
+        let overlap = sizes.overlapWindowSizeInPixels as usize;
+        Ok(Self { denoiser, window: [width, height], overlap, state, scratch, exposure, images })
+    }
+
+    fn layers(&self) -> [sys::OptixImage2D; 4] {
+        let ([width, height], stride) = (self.window, size_of::<Pixel>() as u32);
+        self.images.each_ref().map(|image| sys::OptixImage2D {
+            data: image.address(),
+            width,
+            height,
+            rowStrideInBytes: width * stride,
+            pixelStrideInBytes: stride,
+            format: sys::OPTIX_PIXEL_FORMAT_FLOAT3,
+        })
+    }
+
+    fn params(&self) -> sys::OptixDenoiserParams {
+        let hdr = self.exposure.address();
+        sys::OptixDenoiserParams {
+            hdrAverageColor: hdr,
+            hdrIntensity: hdr + size_of::<Pixel>() as u64,
+            ..Default::default()
+        }
+    }
+
+    /// Takes the exposure of all later runs from a window's worth of pixels.
+    fn expose(&self, colour: &[Pixel]) -> Result<()> {
+        self.images[0].write(0, colour)?;
+        let (Owned { optix, handle, .. }, [image, ..], params) = (self.denoiser, self.layers(), self.params());
+        for (measure, result) in [
+            (function!(optixDenoiserComputeAverageColor), params.hdrAverageColor),
+            (function!(optixDenoiserComputeIntensity), params.hdrIntensity),
+        ] {
+            // SAFETY: the buffers have the sizes that `new` was told.
+            call(optix, |stream| unsafe {
+                measure(*handle, stream, &image, result, self.scratch.address(), self.scratch.len())
+            })?;
+        }
+        Ok(())
+    }
+
+    fn run(&self, inputs: [Vec<Pixel>; 3]) -> Result<Vec<Pixel>> {
+        self.images.iter().zip(&inputs).try_for_each(|(image, pixels)| image.write(0, pixels))?;
+        let (Owned { optix, handle, .. }, [input, albedo, normal, output]) = (self.denoiser, self.layers());
+        let guides = sys::OptixDenoiserGuideLayer { albedo, normal, ..Default::default() };
+        let layer =
+            sys::OptixDenoiserLayer { input, output, type_: sys::OPTIX_DENOISER_AOV_TYPE_BEAUTY, ..Default::default() };
+        let Self { state, scratch, .. } = self;
+        // SAFETY: the buffers are those of the set-up, and the images have its size.
+        call(optix, |stream| unsafe {
+            function!(optixDenoiserInvoke)(
+                *handle,
+                stream,
+                &self.params(),
+                state.address(),
+                state.len(),
+                &guides,
+                &layer,
+                1,
+                0,
+                0,
+                scratch.address(),
+                scratch.len(),
+            )
+        })?;
+        optix.device().synchronize("denoising")?;
+        self.images[3].read(0, inputs[0].len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tests::device;
+    use whitecap_shading::sampler::{combine, unit_float};
+
+    #[test]
+    fn tiles_cover_each_pixel_once_and_keep_away_from_inner_edges() {
+        for length in [1, 17, 1279, 1280, 1281, 2304, 2305, 8192, 65535] {
+            let (window, mut done) = (length.min(WINDOW), 0);
+            for (start, kept) in tiles(length, window, 128) {
+                assert!(kept.start == done && start + window <= length);
+                assert!(start == 0 || kept.start >= start + 128);
+                assert!(start + window == length || kept.end + 128 <= start + window);
+                done = kept.end;
+            }
+            assert_eq!(done, length);
+        }
+    }
+
+    /// Denoises a ramp with ±50% of noise, and returns the relative error of each pixel's green.
+    fn errors(denoiser: &mut Denoiser, size: [usize; 2]) -> Vec<f32> {
+        let count = size[0] * size[1];
+        let truth = |i: usize| 1.0 + ((i % size[0]) + (i / size[0])) as f32 / 500.0;
+        let noisy: Vec<_> = (0..count).map(|i| [truth(i) * (0.5 + unit_float(combine(7, i as u32))); 3]).collect();
+        let denoised = denoiser.denoise(size, &noisy, &vec![[0.5; 3]; count], &vec![[0.0, 0.0, 1.0]; count]).unwrap();
+        denoised.iter().enumerate().map(|(i, pixel)| pixel[1] / truth(i) - 1.0).collect()
+    }
+
+    fn root_mean_square(values: impl ExactSizeIterator<Item = f32>) -> f64 {
+        let count = values.len() as f64;
+        (values.map(|value| f64::from(value).powi(2)).sum::<f64>() / count).sqrt()
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn the_denoiser_handles_tiny_and_huge_images() {
+        let mut denoiser = Denoiser::new(&device()).unwrap();
+        // The noise alone is 0.29.
+        for (size, limit) in [([1, 1], 0.5), ([17, 5], 0.15), ([8192, 8192], 0.04)] {
+            let error = root_mean_square(errors(&mut denoiser, size).into_iter());
+            println!("{size:?}: {error}");
+            assert!(error < limit, "{size:?}: {error}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn windows_leave_no_seams() {
+        let (mut denoiser, size) = (Denoiser::new(&device()).unwrap(), [1200, 900]);
+        let whole = errors(&mut denoiser, size);
+        denoiser.window = 512;
+        let tiled = errors(&mut denoiser, size);
+        // A seam would be a step between two columns that the undivided image lacks.
+        let step = |image: &[f32], x: usize| root_mean_square(image.chunks(size[0]).map(|row| row[x] - row[x - 1]));
+        let worst = |image: &[f32]| (16..size[0] - 16).map(|x| step(image, x)).fold(0.0, f64::max);
+        println!("steps {} and {}", worst(&whole), worst(&tiled));
+        assert!(worst(&tiled) < 1.5 * worst(&whole) + 1e-3, "{} against {}", worst(&tiled), worst(&whole));
+    }
+}

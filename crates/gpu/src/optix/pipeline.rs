@@ -1,0 +1,167 @@
+//! The compiled OptiX programs. Rays only traverse, so there are no closest-hit or miss programs to run.
+
+use super::{Optix, Owned};
+use crate::error::Failure;
+use crate::module::CompilerLog;
+use crate::{Ptx, Result};
+use std::ffi::{CStr, CString};
+use std::ptr::{null, null_mut};
+use whitecap_optix_sys::{self as sys, OptixProgramGroupDesc, OptixResult, function};
+use whitecap_shading::Features;
+
+/// The records of the shader binding table. Rays have a stride of zero, so an instance's offset alone picks one.
+#[derive(Clone, Copy)]
+pub enum HitGroup {
+    Triangles,
+    Shapes,
+    MovingInstances,
+}
+
+pub type Header = [u8; sys::OPTIX_SBT_RECORD_HEADER_SIZE];
+
+pub struct Pipeline {
+    pub pipeline: Owned<sys::OptixPipeline_t>,
+    /// Of the ray-generation programs, then the miss program, then each `HitGroup`.
+    pub headers: Vec<Header>,
+    // Fields are dropped in order, and each of these outlives what was made from it.
+    _groups: Vec<Owned<sys::OptixProgramGroup_t>>,
+    _module: Owned<sys::OptixModule_t>,
+}
+
+impl Pipeline {
+    pub fn new(optix: &Optix, ptx: Ptx, features: Features, one_mesh: bool, programs: &[&str]) -> Result<Self> {
+        let text = ptx.specialised(features);
+        let compiler = Compiler { optix, ptx };
+        let has_custom = features.intersects(Features::SHAPES | Features::MOVING_INSTANCES);
+        let custom = if has_custom { sys::OPTIX_PRIMITIVE_TYPE_FLAGS_CUSTOM } else { 0 };
+        let options = sys::OptixPipelineCompileOptions {
+            traversableGraphFlags: match one_mesh {
+                true => sys::OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_SINGLE_GAS,
+                false => sys::OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_SINGLE_LEVEL_INSTANCING,
+            },
+            // See kernels/src/optix for what these hold.
+            numPayloadValues: 2,
+            numAttributeValues: 3,
+            pipelineLaunchParamsVariableName: c"params".as_ptr(),
+            usesPrimitiveTypeFlags: (sys::OPTIX_PRIMITIVE_TYPE_FLAGS_TRIANGLE | custom) as u32,
+            ..Default::default()
+        };
+
+        let (context, mut module) = (optix.handle(), null_mut());
+        let module_options =
+            sys::OptixModuleCompileOptions { debugLevel: sys::OPTIX_COMPILE_DEBUG_LEVEL_NONE, ..Default::default() };
+        // SAFETY: the text has the length given, and the options point only at a static string.
+        compiler.run(|log, size| unsafe {
+            function!(optixModuleCreate)(
+                context,
+                &module_options,
+                &options,
+                text.as_ptr().cast(),
+                text.len(),
+                log,
+                size,
+                &mut module,
+            )
+        })?;
+        let module = optix.own(module, function!(optixModuleDestroy));
+
+        let names: Vec<_> =
+            programs.iter().map(|&name| CString::new(name).expect("a program's name has no zero")).collect();
+        let descriptions = describe_groups(module.handle, features, &names);
+        let (count, mut handles) = (descriptions.len() as u32, vec![null_mut(); descriptions.len()]);
+        // SAFETY: both arrays have `count` entries, which point at `module` and `names`.
+        compiler.run(|log, size| unsafe {
+            function!(optixProgramGroupCreate)(
+                context,
+                descriptions.as_ptr(),
+                count,
+                &Default::default(),
+                log,
+                size,
+                handles.as_mut_ptr(),
+            )
+        })?;
+        let groups = handles.iter().map(|&group| optix.own(group, function!(optixProgramGroupDestroy))).collect();
+
+        // OptiX works out the stack sizes itself, rightly for a pipeline without callables or motion transforms.
+        let (link_options, mut pipeline) = (sys::OptixPipelineLinkOptions { maxTraceDepth: 1 }, null_mut());
+        // SAFETY: the groups are live, and were compiled with these options.
+        compiler.run(|log, size| unsafe {
+            function!(optixPipelineCreate)(
+                context,
+                &options,
+                &link_options,
+                handles.as_ptr(),
+                count,
+                log,
+                size,
+                &mut pipeline,
+            )
+        })?;
+        let pipeline = optix.own(pipeline, function!(optixPipelineDestroy));
+
+        let mut headers = vec![Header::default(); handles.len()];
+        for (&group, header) in handles.iter().zip(&mut headers) {
+            // SAFETY: the group is live, and the header has the size that OptiX writes.
+            let pack = |_| unsafe { function!(optixSbtRecordPackHeader)(group, header.as_mut_ptr().cast()) };
+            optix.call("filling the shader binding table", pack)?;
+        }
+        Ok(Self { pipeline, headers, _groups: groups, _module: module })
+    }
+}
+
+/// In the order of `Pipeline::headers`. A hit group that the scene does not use is left empty.
+fn describe_groups(module: sys::OptixModule, features: Features, programs: &[CString]) -> Vec<OptixProgramGroupDesc> {
+    let group = |kind| OptixProgramGroupDesc { kind, ..Default::default() };
+    let ray_generation = |name: &CString| {
+        let mut group = group(sys::OPTIX_PROGRAM_GROUP_KIND_RAYGEN);
+        group.__bindgen_anon_1.raygen = sys::OptixProgramGroupSingleModule { module, entryFunctionName: name.as_ptr() };
+        group
+    };
+    let hit_group = |(feature, name): (Features, &'static CStr)| {
+        let (mut group, mut programs) =
+            (group(sys::OPTIX_PROGRAM_GROUP_KIND_HITGROUP), sys::OptixProgramGroupHitgroup::default());
+        let program = if features.intersects(feature) { (module, name.as_ptr()) } else { (null_mut(), null()) };
+        match feature {
+            Features::ALPHA => (programs.moduleAH, programs.entryFunctionNameAH) = program,
+            _ => (programs.moduleIS, programs.entryFunctionNameIS) = program,
+        }
+        group.__bindgen_anon_1.hitgroup = programs;
+        group
+    };
+    let hit_groups = [
+        (Features::ALPHA, c"__anyhit__alpha"),
+        (Features::SHAPES, c"__intersection__shape"),
+        (Features::MOVING_INSTANCES, c"__intersection__moving_instance"),
+    ];
+    let miss = group(sys::OPTIX_PROGRAM_GROUP_KIND_MISS);
+    programs.iter().map(ray_generation).chain([miss]).chain(hit_groups.map(hit_group)).collect()
+}
+
+struct Compiler<'a> {
+    optix: &'a Optix,
+    ptx: Ptx<'a>,
+}
+
+impl Compiler<'_> {
+    /// Runs a step that takes a log and its size. If the disk cache fails it, it runs again without the cache.
+    fn run(&self, mut step: impl FnMut(*mut std::ffi::c_char, &mut usize) -> OptixResult) -> Result<()> {
+        let mut log = CompilerLog::new();
+        let log_start = log.as_mut_ptr();
+        let call = |_| match step(log_start, &mut { CompilerLog::CAPACITY }) {
+            code @ sys::OPTIX_ERROR_DISK_CACHE_INVALID_PATH..=sys::OPTIX_ERROR_DISK_CACHE_INVALID_DATA => {
+                log::info!("going on without OptiX's disk cache, which failed with error {code}");
+                // SAFETY: the context is live.
+                unsafe { function!(optixDeviceContextSetCacheEnabled)(self.optix.handle(), 0) };
+                step(log_start, &mut { CompilerLog::CAPACITY })
+            }
+            code => code,
+        };
+        self.optix.call_explaining(call, |code, messages| {
+            let (device, feedback) = (self.optix.device(), log.text());
+            let log = &format!("{messages}{}", if messages.contains(feedback.trim()) { "" } else { &feedback });
+            Failure::Compilation { by: "OptiX", code, ptx: self.ptx, card: device.card(), log }
+                .explain(device.machine())
+        })
+    }
+}

@@ -1,0 +1,136 @@
+//! OptiX against the CPU's tracer, ray by ray, in validation mode.
+
+use super::pipeline::Pipeline;
+use super::{Optix, OptixTracer};
+use crate::tests::{assert_altered_ptx_is_explained, device};
+use crate::{DeviceScene, Ptx};
+use glam::{Vec3, vec3};
+use whitecap_cpu::tracer::CpuTracer;
+use whitecap_scene::{Loaded, Source};
+use whitecap_shading::ray::{Hit, Ray, Tracer};
+use whitecap_shading::sampler::{combine, unit_float};
+use whitecap_shading::{Features, NONE, Scene};
+
+const TRIANGLE: &str = r#"Shape "trianglemesh" "point3 P" [-1 -1 0  1 -1 0  0 1 0] "point2 uv" [0 0  1 0  0 1] "#;
+const RAYS: u32 = 20_000;
+
+fn load(world: &str) -> Loaded {
+    let text = format!("WorldBegin LightSource \"infinite\" Translate 0 0 3 {world}");
+    let source = Source::Text { name: "test".into(), text, folder: ".".into() };
+    whitecap_scene::load(&[source], &Default::default()).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// From the origin towards the square of side 4 at z = 3. Every fourth ends there.
+fn ray(index: u32) -> Ray {
+    let [x, y, time] = [0, 1, 2].map(|dimension| unit_float(combine(index, dimension)));
+    let direction = vec3(4.0 * x - 2.0, 4.0 * y - 2.0, 3.0).normalize();
+    let t_max = if index.is_multiple_of(4) { 3.2 } else { Ray::ENDLESS };
+    Ray { origin: Vec3::ZERO, direction, t_max, time, key: combine(index, 3) }
+}
+
+/// Checks that both tracers agree, and returns the hits.
+#[track_caller]
+fn trace(world: &str) -> Vec<Hit> {
+    let Loaded { mut flat, view, .. } = load(world);
+    whitecap_cpu::bvh::build(&mut flat);
+    let (device, rays) = (device(), Vec::from_iter((0..RAYS).map(ray)));
+    let (optix, uploaded) = (Optix::open(&device).unwrap(), DeviceScene::upload(&device, &flat).unwrap());
+    let (host, data) = (flat.data(&view), uploaded.data(&flat, &view));
+    let answers = OptixTracer::new(&optix, &host, &data, &[]).and_then(|mut tracer| tracer.probe(&data, &rays));
+    let answers = answers.unwrap_or_else(|error| panic!("{error}"));
+    assert_eq!(optix.0.log.take(), "");
+
+    let cpu = CpuTracer::new(Scene::new(&host));
+    let disagreements = rays.iter().zip(&answers).filter_map(|(ray, &(hit, occluded))| {
+        let expected = cpu.closest_hit(ray);
+        let same =
+            (hit.instance, hit.primitive, occluded) == (expected.instance, expected.primitive, !expected.is_miss());
+        let near =
+            hit.is_miss() || vec3(hit.t, hit.u, hit.v).abs_diff_eq(vec3(expected.t, expected.u, expected.v), 2e-3);
+        (!(same && near)).then_some((hit, occluded, expected))
+    });
+    // Rounding may send a ray to the other side of an edge.
+    let disagreements: Vec<_> = disagreements.collect();
+    assert!(disagreements.len() <= 4, "{} disagreements: {:#?}", disagreements.len(), &disagreements[..4]);
+    answers.into_iter().map(|(hit, _)| hit).filter(|hit| !hit.is_miss()).collect()
+}
+
+fn distinct(hits: &[Hit]) -> usize {
+    hits.iter().map(|hit| (hit.instance, hit.primitive)).collect::<std::collections::HashSet<_>>().len()
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn nothing_and_one_triangle() {
+    assert_eq!(trace(""), []);
+    let hits = trace(TRIANGLE);
+    // It covers an eighth of the square.
+    assert!(hits.len().abs_diff(RAYS as usize / 8) < 200, "{}", hits.len());
+    assert!(hits.iter().all(|hit| (hit.instance, hit.primitive) == (NONE, 0)));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn instances_of_triangles_and_shapes() {
+    let object = format!(r#"ObjectBegin "a" {TRIANGLE} Shape "sphere" "float radius" 0.3 ObjectEnd"#);
+    let place = |x| {
+        format!(r#"AttributeBegin Translate {x} 0 3 Rotate 20 0 1 1 Scale -0.5 1 2 ObjectInstance "a" AttributeEnd"#)
+    };
+    let world =
+        format!(r#"{TRIANGLE} Shape "sphere" "float radius" 0.2 Identity {object} {} {}"#, place(-1.3), place(1.3));
+    assert_eq!(distinct(&trace(&world)), 6);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn many_small_prototypes() {
+    let object = |i: u32| {
+        let (x, y) = ((i % 40) as f32 / 10.0 - 2.0, (i / 40) as f32 / 10.0 - 2.0);
+        format!(
+            r#"Identity ObjectBegin "{i}" {TRIANGLE} ObjectEnd Translate {x} {y} 3 Scale .05 .05 1 ObjectInstance "{i}" "#
+        )
+    };
+    assert!(distinct(&trace(&(0..1600).map(object).collect::<String>())) > 1400);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_kind_of_shape() {
+    let world = r#"
+        Shape "sphere" "float radius" 0.5 "float zmin" -0.4 "float phimax" 300
+        Translate 1 0 0 Shape "disk" "float radius" 0.4
+        Translate -2 0 0 Shape "cylinder" "float radius" 0.3
+        Translate 1 1 0 Shape "bilinearmesh" "point3 P" [0 0 0  1 0 0.3  0 1 0.3  1 1 0]
+        Translate 0 -2 0 Shape "curve" "point3 P" [-1 0 0  0 0.3 0  0 -0.3 0  1 0 0] "float width" 0.1"#;
+    assert!(distinct(&trace(world)) >= 5);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn alpha_that_is_constant_or_a_texture() {
+    let texture = r#"Texture "t" "float" "checkerboard" "float uscale" 6 "float vscale" 6"#;
+    let sphere = r#"Translate 1 1 0 Shape "sphere" "float radius" 0.5 "texture alpha" "t""#;
+    let behind = format!(r#"Translate 0 0 1 {TRIANGLE} "texture alpha" "t" Translate 0 0 1 {TRIANGLE}"#);
+    assert_eq!(distinct(&trace(&format!(r#"{texture} {TRIANGLE} "float alpha" 0.5 {behind} {sphere}"#))), 4);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn moving_instances() {
+    let moving = format!(r#"ActiveTransform EndTime Translate 1 0 0 Rotate 40 0 0 1 ActiveTransform All {TRIANGLE}"#);
+    assert_eq!(
+        distinct(&trace(&format!(
+            r#"{TRIANGLE} Translate 0 0 0.5 {moving} Translate 0 1 0 Shape "sphere" "float radius" 0.4"#
+        ))),
+        3
+    );
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn optix_explains_altered_ptx() {
+    let optix = Optix::open(&device()).unwrap();
+    assert_altered_ptx_is_explained(Ptx::OPTIX, |ptx| {
+        Pipeline::new(&optix, ptx, Features::EMPTY, true, &["__raygen__probe"]).err()
+    });
+}

@@ -1,0 +1,91 @@
+//! The driver layer on a real card.
+
+use crate::{Device, DeviceOptions, ErrorKind, GpuError, Module, Ptx, Readback};
+use whitecap_shading::Features;
+
+/// Synchronous, so that OptiX validates every call.
+pub fn device() -> Device {
+    Device::open(&DeviceOptions { synchronous: true, ..DeviceOptions::default() })
+        .unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Stores the feature mask plus the first number of the parameters.
+const STORE: Ptx = Ptx {
+    name: "store",
+    text: "\
+.version 7.0
+.target sm_50
+.address_size 64
+.visible .const .align 16 .b8 params[64];
+.visible .entry store(.param .u64 destination)
+{
+.reg .b64 %address, %mask, %first;
+ld.param.u64 %address, [destination];
+mov.u64 %mask, 0xFEA7FEA7FEA7FEA7;
+ld.const.u64 %first, [params];
+add.u64 %mask, %mask, %first;
+st.u64 [%address], %mask;
+ret;
+}
+",
+};
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_kernel_sees_its_features_parameters_and_argument() {
+    let device = device();
+    let module = Module::load(&device, STORE, Features(40), Some(32)).unwrap();
+    let (kernel, buffer) = (module.kernel("store").unwrap(), device.upload("test", &[7u64, 7, 7]).unwrap());
+    module.set_params(&2u64).unwrap();
+    let start = device.record_event().unwrap();
+    // SAFETY: it stores one number, inside the buffer.
+    unsafe { kernel.launch(1, 1, &(buffer.address() + 8)) }.unwrap();
+    buffer.zero(16..24).unwrap();
+    let (end, mut readback) = (device.record_event().unwrap(), Readback::<u64>::new(&device).unwrap());
+    readback.start(&buffer, 8).unwrap();
+    assert_eq!(readback.wait().unwrap(), 42);
+    assert_eq!(buffer.read::<u64>(0, 3).unwrap(), [7, 42, 0]);
+    assert!(readback.is_ready().unwrap() && !end.since(&start).unwrap().is_zero());
+    assert!(kernel.registers().unwrap() <= 32 && kernel.blocks_per_multiprocessor(128).unwrap() >= 8);
+    assert_eq!(kernel.local_bytes().unwrap(), 0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn memory_is_counted_and_limited() {
+    let limited = Device::open(&DeviceOptions { memory_limit: Some(1000), ..DeviceOptions::default() }).unwrap();
+    let film = limited.alloc("film", 600).unwrap();
+    assert_eq!((limited.free_memory().unwrap(), limited.memory_by_kind()), (400, vec![("film", 600)]));
+    assert_eq!(limited.alloc("textures", 500).err().unwrap().kind, ErrorKind::OutOfMemory);
+    drop(film);
+    assert!(limited.alloc("textures", 500).is_ok());
+    assert!(device().alloc("textures", 1 << 44).err().unwrap().summary.contains("textures"));
+}
+
+/// Alters `ptx` in the four ways that GPU programs are known to fail, and checks each message from `load`.
+pub fn assert_altered_ptx_is_explained(ptx: Ptx, load: impl Fn(Ptx) -> Option<GpuError>) {
+    let declared = ptx.text.replace(".address_size 64\n", ".address_size 64\n.extern .func missing();\n");
+    // The test needs a target that the driver knows and the card lacks.
+    let target = if device().card().compute_capability.0 >= 10 { "sm_90a" } else { "sm_100" };
+    let high_target = ptx.text.replace(".version 7.0", ".version 8.6").replace("sm_50", target);
+    let mut wrong = Vec::new();
+    for (text, remedy) in [
+        (high_target, "newer"),
+        (ptx.text.replace(".version 7.0", ".version 99.0"), "newer than the driver"),
+        (declared.replace("\nret;", "\ncall.uni missing, ();\nret;"), "does not exist"),
+        (ptx.text[..ptx.text.rfind("ret;").unwrap()].to_owned(), "damaged"),
+    ] {
+        let message = load(Ptx { text: &text, ..ptx }).map_or("accepted".into(), |error| error.to_string());
+        println!("{message}\n");
+        if !(message.contains(remedy) && message.contains("log:")) {
+            wrong.push(remedy);
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:?}");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_driver_explains_altered_ptx() {
+    assert_altered_ptx_is_explained(STORE, |ptx| Module::load(&device(), ptx, Features::EMPTY, None).err());
+}

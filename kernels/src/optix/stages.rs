@@ -1,0 +1,1 @@
+//! The ray-generation programs of the wavefront's stages.
