@@ -18,6 +18,8 @@ pub const POLYGON_CORNERS: usize = 4096;
 pub const TEXTURE_DEPTH: usize = 64;
 /// Mix materials that contain one another.
 pub const MATERIAL_DEPTH: usize = 64;
+/// The `maxdepth` and `nsamples` of a coated material.
+pub const LAYER_STEPS: i32 = 1024;
 /// Triangles that the subdivision or displacement of one shape makes.
 pub const REFINED_TRIANGLES: usize = 1 << 27;
 /// Surfaces in a lens file.

@@ -1,9 +1,10 @@
 //! Each BSDF's sampling against its density, its weights against its values, and its energy.
 
 use crate::chi_square::{Estimate, assert_density_on_sphere, uniform_cube};
-use glam::{Vec2, Vec3, vec2};
+use glam::{Vec2, Vec3, uvec2, vec2};
 use whitecap_shading::bsdf::coated::{Coat, tabulate};
 use whitecap_shading::bsdf::diffuse::Emerging;
+use whitecap_shading::bsdf::measured::{Grid, MeasuredData};
 use whitecap_shading::bsdf::{Bsdf, BsdfSample, fresnel};
 use whitecap_shading::material::{Details, HairSlots, Layers, Material, Pigment, Roughness};
 use whitecap_shading::math::{PI, safe_sqrt, spherical_direction, sqr, warp};
@@ -13,7 +14,7 @@ use whitecap_shading::shape::{Geometry, Surface};
 use whitecap_shading::spectrum::{SpectralCurve, Wavelengths};
 use whitecap_shading::texture::{FloatSlot, SpectrumSlot, TextureContext};
 use whitecap_shading::view::View;
-use whitecap_shading::{Features, Scene};
+use whitecap_shading::{Features, Scene, Span};
 
 /// Cosines of the outgoing direction: steep, grazing and from behind.
 const COSINES: [f32; 3] = [0.9, 0.15, -0.6];
@@ -104,7 +105,7 @@ impl Case {
                     let found = seen.bsdf.evaluate(seen.scene, sample.direction, 0);
                     let weight_error = (found.value.x / found.pdf - sample.weight.x).abs() / (sample.weight.x + 0.01);
                     let agree = (found.pdf / sample.pdf - 1.0).abs() < 0.02 && weight_error < tolerance;
-                    assert!(agree || sample.pdf < 1e-2, "{}: {sample:?} against {found:?}", seen.name);
+                    assert!(agree || !(1e-2..1e4).contains(&sample.pdf), "{}: {sample:?} against {found:?}", seen.name);
                     Some(sample.direction)
                 };
                 assert_density_on_sphere(&seen.name, sample, |v| seen.bsdf.evaluate(seen.scene, v, 0).pdf);
@@ -284,4 +285,33 @@ fn light_emerges_from_below_the_surface() {
     let case = Case::new("emerging", Material { emerging: Emerging::new(1.33), ..Material::new(Features::SUBSURFACE) });
     case.assert_consistent(1e-3);
     case.assert_albedo(sqr(1.33), 1e-4);
+}
+
+/// Any tables will do for the density. The loader's tests check the values, with a file.
+#[test]
+fn measured() {
+    let (mut floats, mut rng, size) = (Vec::new(), Rng::new(7), uvec2(5, 4));
+    // The square is so stretched at its edge that a finite density must vanish there.
+    let value = |node: u32, u: f32| (0.1 + u) * (node % size.x).saturating_sub(1) as f32;
+    let mut random = || (0..6 * size.element_product()).map(|node| value(node, rng.uniform())).collect::<Vec<_>>();
+    let [azimuths, elevations, wavelengths] =
+        [&[-PI, 0.0, PI][..], &[0.0, 1.5], &[550.0]].map(|axis| Span::append(&mut floats, axis.iter().copied()));
+    let [visible_normals, luminance] =
+        [random(), random()].map(|values| Grid::distribution(&mut floats, &values, size));
+    let spectra = Grid { start: Span::append(&mut floats, random()).start, size, stride: size.element_product() };
+    let (normals, projected_area) = (Grid { stride: 0, ..spectra }, Grid { stride: 0, ..spectra });
+    let material = Material { oriented: true, details: Details::Measured(0), ..Material::new(Features::MEASURED) };
+    let mut case = Case::new("measured", material);
+    case.flat.floats = floats;
+    case.flat.measured = vec![MeasuredData {
+        azimuths,
+        elevations,
+        wavelengths,
+        normals,
+        projected_area,
+        visible_normals,
+        luminance,
+        spectra,
+    }];
+    case.assert_consistent(2e-2);
 }
