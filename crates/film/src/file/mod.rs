@@ -1,0 +1,161 @@
+//! Image files. The extension picks the format, and a file is replaced atomically or not at all.
+
+mod exr;
+mod pfm;
+pub mod png;
+
+use crate::{Cause, Error, Image, Result};
+use atomic_write_file::AtomicWriteFile;
+use std::io::Write;
+use std::path::Path;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Exr,
+    Png,
+    Pfm,
+}
+
+impl Format {
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "exr" => Some(Self::Exr),
+            "png" => Some(Self::Png),
+            "pfm" => Some(Self::Pfm),
+            _ => None,
+        }
+    }
+}
+
+const UNKNOWN_FORMAT: &str = "the name must end in .exr, .png or .pfm";
+
+/// The most pixels that a file may claim, so that a damaged header cannot exhaust memory.
+pub(crate) const MOST_PIXELS: usize = 1 << 28;
+
+pub fn read(path: &Path) -> Result<Image> {
+    let decode = || -> std::result::Result<Image, Cause> {
+        let format = Format::of(path).ok_or(UNKNOWN_FORMAT)?;
+        let bytes = std::fs::read(path)?;
+        match format {
+            Format::Exr => exr::decode(&bytes),
+            Format::Png => png::decode(&bytes),
+            Format::Pfm => pfm::decode(&bytes),
+        }
+    };
+    decode().map_err(|cause| Error::reading(path, cause))
+}
+
+/// Only EXR keeps the header and the channels other than R, G and B. PNG and PFM get sRGB's primaries.
+pub fn write(path: &Path, image: &Image) -> Result<()> {
+    let bytes = match Format::of(path) {
+        Some(Format::Exr) => exr::encode(image),
+        Some(Format::Png) => Ok(png::encode(image.window.size, &image.srgb_colours())),
+        Some(Format::Pfm) => Ok(pfm::encode(image.window.size, &image.srgb_colours())),
+        None => Err(UNKNOWN_FORMAT.into()),
+    };
+    replace(path, &[&bytes.map_err(|cause| Error::writing(path, cause))?])
+}
+
+/// Writes `pieces` one after another. On any failure, what was at `path` stays.
+pub fn replace(path: &Path, pieces: &[&[u8]]) -> Result<()> {
+    let mut file = open(path)?;
+    let written = pieces.iter().try_for_each(|piece| file.write_all(piece));
+    written.and_then(|()| file.commit()).map_err(|cause| Error::writing(path, cause))
+}
+
+/// Fails if `replace` would, for any reason that can be known beforehand. Leaves nothing behind.
+pub fn check_replaceable(path: &Path) -> Result<()> {
+    open(path).map(drop)
+}
+
+/// Likewise for `write`.
+pub fn check_writable(path: &Path) -> Result<Format> {
+    let format = Format::of(path).ok_or_else(|| Error::writing(path, UNKNOWN_FORMAT))?;
+    check_replaceable(path).map(|()| format)
+}
+
+fn open(path: &Path) -> Result<AtomicWriteFile> {
+    // Renaming over a device or a pipe would destroy it.
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+        return Err(Error::writing(path, "it is not an ordinary file"));
+    }
+    AtomicWriteFile::open(path).map_err(|cause| Error::writing(path, cause))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Header, Precision, channels};
+    use glam::{Mat4, Vec3, uvec2, vec2, vec3};
+
+    fn gradient() -> Image {
+        let colours: Vec<_> = (0..15).map(|index| vec3(index as f32 / 16.0, 0.25, 1.0)).collect();
+        Image::from_colours(uvec2(5, 3), &colours)
+    }
+
+    fn round_trip(name: &str, image: &Image) -> Image {
+        let folder = tempfile::tempdir().unwrap();
+        write(&folder.path().join(name), image).unwrap();
+        read(&folder.path().join(name)).unwrap()
+    }
+
+    #[test]
+    fn exr_keeps_windows_layers_and_the_header() {
+        let mut image = gradient();
+        (image.resolution, image.window.origin) = (uvec2(20, 10), uvec2(7, 2));
+        image.set_channel("Z", Precision::Half, vec![0.5; 15]);
+        image.header = Header {
+            render_seconds: Some(1.5),
+            samples_per_pixel: Some(64),
+            camera_from_world: Some(Mat4::from_translation(Vec3::X)),
+            ndc_from_world: Some(Mat4::from_rotation_x(1.0)),
+            chromaticities: Some(Header::SRGB),
+            text: [("whitecap.substitutions".into(), "ünïcode → path".into())].into(),
+        };
+        image.channels.sort_by(|a, b| a.name.cmp(&b.name));
+        assert_eq!(round_trip("a.exr", &image), image);
+    }
+
+    #[test]
+    fn half_floats_saturate() {
+        let mut image = gradient();
+        image.set_triple(channels::COLOUR, Precision::Half, &[vec3(1e9, -1e9, 1.0); 15]);
+        assert_eq!(round_trip("a.exr", &image).colours()[0], vec3(65504.0, -65504.0, 1.0));
+    }
+
+    #[test]
+    fn pfm_is_exact_and_png_is_close() {
+        assert_eq!(round_trip("a.pfm", &gradient()), gradient());
+        let png = round_trip("a.PNG", &gradient()).colours();
+        assert!(png.iter().zip(gradient().colours()).all(|(a, b)| a.abs_diff_eq(b, 0.005)));
+    }
+
+    #[test]
+    fn formats_without_primaries_get_srgb() {
+        let mut image = Image::from_colours(uvec2(1, 1), &[Vec3::X]);
+        image.header.chromaticities =
+            Some([vec2(0.708, 0.292), vec2(0.17, 0.797), vec2(0.131, 0.046), Header::SRGB[3]]);
+        assert!(round_trip("a.pfm", &image).colours()[0].abs_diff_eq(vec3(1.6605, -0.1246, -0.0182), 1e-3));
+    }
+
+    #[test]
+    fn files_that_are_cut_off_are_refused_by_name() {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["a.exr", "a.pfm", "a.png"] {
+            let path = folder.path().join(name);
+            write(&path, &gradient()).unwrap();
+            let bytes = std::fs::read(&path).unwrap();
+            std::fs::write(&path, &bytes[..bytes.len() / 2]).unwrap();
+            assert!(read(&path).unwrap_err().to_string().contains(name));
+        }
+    }
+
+    #[test]
+    fn checking_a_path_leaves_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        assert_eq!(check_writable(&folder.path().join("a.exr")).unwrap(), Format::Exr);
+        assert!(check_writable(&folder.path().join("missing/a.exr")).is_err());
+        assert!(check_writable(&folder.path().join("a.tiff")).is_err());
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    }
+}

@@ -1,0 +1,217 @@
+//! An image in memory: named channels of linear values over a window of a frame.
+
+use crate::{Error, Result};
+use glam::{Mat3, Mat4, UVec2, Vec2, Vec3, uvec2, vec2};
+use rayon::prelude::*;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+
+/// The names of channels that more than one stage knows. Those that pbrt has are spelt as it spells them.
+pub mod channels {
+    pub type Triple = [&'static str; 3];
+
+    pub const COLOUR: Triple = ["R", "G", "B"];
+    /// Of one sample, not of the pixel's mean.
+    pub const VARIANCE: Triple = ["Variance.R", "Variance.G", "Variance.B"];
+    pub const RELATIVE_VARIANCE: Triple = ["RelativeVariance.R", "RelativeVariance.G", "RelativeVariance.B"];
+    pub const ALBEDO: Triple = ["Albedo.R", "Albedo.G", "Albedo.B"];
+    pub const SHADING_NORMAL: Triple = ["Ns.X", "Ns.Y", "Ns.Z"];
+    pub const GUIDE_ALBEDO: Triple = ["GuideAlbedo.R", "GuideAlbedo.G", "GuideAlbedo.B"];
+    pub const GUIDE_NORMAL: Triple = ["GuideNormal.X", "GuideNormal.Y", "GuideNormal.Z"];
+    /// In a part of a render: the sum of each pixel's filter weights.
+    pub const WEIGHT: &str = "Weight.W";
+
+    /// In a part of a render: the weights of a channel that has its own.
+    pub fn weight_of(channel: &str) -> String {
+        format!("Weight.{channel}")
+    }
+}
+
+/// A rectangle of pixels, counted from the frame's top left corner.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Window {
+    pub origin: UVec2,
+    pub size: UVec2,
+}
+
+impl Window {
+    pub fn whole(size: UVec2) -> Self {
+        Self { origin: UVec2::ZERO, size }
+    }
+
+    /// From pbrt's order, x0 x1 y0 y1, with the ends excluded.
+    pub fn from_bounds([x0, x1, y0, y1]: [u32; 4]) -> Self {
+        Self { origin: uvec2(x0, y0), size: uvec2(x1.saturating_sub(x0), y1.saturating_sub(y0)) }
+    }
+
+    pub fn end(self) -> UVec2 {
+        self.origin + self.size
+    }
+
+    pub fn pixel_count(self) -> usize {
+        self.size.x as usize * self.size.y as usize
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.origin.cmple(other.origin).all() && other.end().cmple(self.end()).all()
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        let origin = self.origin.min(other.origin);
+        Self { origin, size: self.end().max(other.end()) - origin }
+    }
+
+    /// Where the pixels of `part`, which must be inside, are in this window's row-by-row order.
+    pub fn indices_of(self, part: Self) -> impl Iterator<Item = usize> {
+        let offset = part.origin - self.origin;
+        (offset.y..offset.y + part.size.y).flat_map(move |y| {
+            let start = y as usize * self.size.x as usize + offset.x as usize;
+            start..start + part.size.x as usize
+        })
+    }
+}
+
+/// As `--pixelbounds` takes it.
+impl fmt::Display for Window {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{},{},{},{}", self.origin.x, self.end().x, self.origin.y, self.end().y)
+    }
+}
+
+/// How a channel is stored in an EXR file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Precision {
+    Half,
+    Float,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Channel {
+    pub name: String,
+    pub precision: Precision,
+    /// Row by row, from the top.
+    pub values: Vec<f32>,
+}
+
+/// What an EXR file says about its pixels. Other formats keep none of it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Header {
+    pub render_seconds: Option<f32>,
+    pub samples_per_pixel: Option<u32>,
+    pub camera_from_world: Option<Mat4>,
+    pub ndc_from_world: Option<Mat4>,
+    /// Red, green, blue and white. None means sRGB's.
+    pub chromaticities: Option<[Vec2; 4]>,
+    pub text: BTreeMap<String, String>,
+}
+
+impl Header {
+    pub const SRGB: [Vec2; 4] = [vec2(0.64, 0.33), vec2(0.3, 0.6), vec2(0.15, 0.06), vec2(0.3127, 0.329)];
+
+    pub fn set_text(&mut self, name: &str, value: impl ToString) {
+        self.text.insert(name.into(), value.to_string());
+    }
+
+    /// Like pbrt, this does not adapt the white point.
+    fn srgb_from_stored(&self) -> Option<Mat3> {
+        let xyz_from_rgb = |chromaticities: [Vec2; 4]| {
+            let [red, green, blue, white] = chromaticities.map(|xy| xy.extend(1.0 - xy.x - xy.y));
+            let primaries = Mat3::from_cols(red, green, blue);
+            primaries * Mat3::from_diagonal(primaries.inverse() * (white / white.y))
+        };
+        let is_srgb = |stored: &[Vec2; 4]| stored.iter().zip(Self::SRGB).all(|(a, b)| a.abs_diff_eq(b, 1e-3));
+        let stored = self.chromaticities.filter(|stored| !is_srgb(stored))?;
+        Some(xyz_from_rgb(Self::SRGB).inverse() * xyz_from_rgb(stored))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Image {
+    /// Of the full frame.
+    pub resolution: UVec2,
+    /// The pixels that the channels hold.
+    pub window: Window,
+    pub channels: Vec<Channel>,
+    pub header: Header,
+}
+
+impl Image {
+    /// A whole frame with the channels R, G and B.
+    pub fn from_colours(size: UVec2, colours: &[Vec3]) -> Self {
+        let mut image = Self { resolution: size, window: Window::whole(size), ..Self::default() };
+        image.set_triple(channels::COLOUR, Precision::Float, colours);
+        image
+    }
+
+    /// The same frame, window and header, with no channels.
+    pub fn blank_copy(&self) -> Self {
+        Self { channels: Vec::new(), header: self.header.clone(), ..*self }
+    }
+
+    pub fn channel(&self, name: &str) -> Option<&Channel> {
+        self.channels.iter().find(|channel| channel.name == name)
+    }
+
+    /// Adds the channel, or replaces the one of that name.
+    pub fn set_channel(&mut self, name: &str, precision: Precision, values: Vec<f32>) {
+        assert_eq!(values.len(), self.window.pixel_count());
+        self.channels.retain(|channel| channel.name != name);
+        self.channels.push(Channel { name: name.into(), precision, values });
+    }
+
+    pub fn triple(&self, names: channels::Triple) -> Option<Vec<Vec3>> {
+        let [x, y, z] = names.map(|name| self.channel(name).map(|channel| &channel.values));
+        Some((x?, y?, z?).into_par_iter().map(|(&x, &y, &z)| Vec3::new(x, y, z)).collect())
+    }
+
+    pub fn set_triple(&mut self, names: channels::Triple, precision: Precision, values: &[Vec3]) {
+        for (axis, name) in names.into_iter().enumerate() {
+            self.set_channel(name, precision, values.par_iter().map(|value| value[axis]).collect());
+        }
+    }
+
+    /// R, G and B, which every rendered or read image has.
+    pub fn colours(&self) -> Vec<Vec3> {
+        self.triple(channels::COLOUR).expect("an image has R, G and B")
+    }
+
+    /// The colours with sRGB's primaries, still linear.
+    pub fn srgb_colours(&self) -> Vec<Vec3> {
+        let mut colours = self.colours();
+        if let Some(matrix) = self.header.srgb_from_stored() {
+            colours.par_iter_mut().for_each(|colour| *colour = matrix * *colour);
+        }
+        colours
+    }
+
+    /// Derives pbrt's relative variance from the variance and the colours.
+    pub fn set_relative_variance(&mut self) {
+        let Some(variances) = self.triple(channels::VARIANCE) else { return };
+        let relative = |(variance, mean): (Vec3, Vec3)| Vec3::select(mean.cmpeq(Vec3::ZERO), mean, variance / mean);
+        let values: Vec<_> = variances.into_par_iter().zip(self.colours()).map(relative).collect();
+        self.set_triple(channels::RELATIVE_VARIANCE, Precision::Float, &values);
+    }
+
+    pub fn cropped(&self, window: Window) -> Result<Self> {
+        if !self.window.contains(window) || window.pixel_count() == 0 {
+            return Err(Error::Unsuitable(format!("the pixels {window} are not inside the image's, {}", self.window)));
+        }
+        let mut part = Self { window, ..self.blank_copy() };
+        for Channel { name, precision, values } in &self.channels {
+            part.set_channel(name, *precision, self.window.indices_of(window).map(|index| values[index]).collect());
+        }
+        Ok(part)
+    }
+}
+
+/// The coordinates within `radius` of `centre`, on an axis of `length` pixels.
+pub(crate) fn neighbourhood(centre: usize, radius: usize, length: usize) -> Range<usize> {
+    centre.saturating_sub(radius)..(centre + radius + 1).min(length)
+}
+
+/// Computes every pixel of a row-by-row image from its x and y, in parallel.
+pub(crate) fn map_pixels<T: Send>(size: UVec2, pixel: impl Fn(usize, usize) -> T + Sync) -> Vec<T> {
+    let width = size.x as usize;
+    (0..width * size.y as usize).into_par_iter().map(|index| pixel(index % width, index / width)).collect()
+}

@@ -1,0 +1,75 @@
+//! From a render's running sums to pixel values.
+
+use glam::{DVec3, Vec3};
+use rayon::prelude::*;
+
+/// For each pixel: Σ w·rgb (3), Σ w, Σ rgb² (3) and the number of samples; then, for each bucket of a spectral film,
+/// its weighted sum and its weight.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sums {
+    pub values: Vec<f64>,
+    pub buckets: usize,
+}
+
+const WEIGHT: usize = 3;
+const SQUARES: usize = 4;
+const COUNT: usize = 7;
+const BUCKETS: usize = 8;
+
+impl Sums {
+    pub fn values_per_pixel(buckets: usize) -> usize {
+        BUCKETS + 2 * buckets
+    }
+
+    fn map<T: Send>(&self, value: impl Fn(&[f64]) -> T + Send + Sync) -> Vec<T> {
+        self.values.par_chunks_exact(Self::values_per_pixel(self.buckets)).map(value).collect()
+    }
+
+    pub fn means(&self) -> Vec<Vec3> {
+        self.map(|pixel| mean(pixel).as_vec3())
+    }
+
+    /// The unbiased variance of one sample, which is zero until a pixel has two.
+    pub fn variances(&self) -> Vec<Vec3> {
+        self.map(|pixel| {
+            let count = pixel[COUNT];
+            let deviations = DVec3::from_slice(&pixel[SQUARES..]) - count * mean(pixel) * mean(pixel);
+            (deviations.max(DVec3::ZERO) * reciprocal((count - 1.0).max(0.0))).as_vec3().min(Vec3::MAX)
+        })
+    }
+
+    pub fn weights(&self) -> Vec<f32> {
+        self.map(|pixel| pixel[WEIGHT] as f32)
+    }
+
+    pub fn bucket_means(&self, bucket: usize) -> Vec<f32> {
+        self.map(|pixel| (pixel[BUCKETS + 2 * bucket] * reciprocal(pixel[BUCKETS + 2 * bucket + 1])) as f32)
+    }
+
+    pub fn bucket_weights(&self, bucket: usize) -> Vec<f32> {
+        self.map(|pixel| pixel[BUCKETS + 2 * bucket + 1] as f32)
+    }
+}
+
+fn mean(pixel: &[f64]) -> DVec3 {
+    DVec3::from_slice(pixel) * reciprocal(pixel[WEIGHT])
+}
+
+/// A pixel with no weight is black.
+pub(crate) fn reciprocal(weight: f64) -> f64 {
+    if weight == 0.0 { 0.0 } else { 1.0 / weight }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sums_give_means_and_variances() {
+        let one_and_three = [4.0, 4.0, 0.0, 2.0, 10.0, 8.0, 0.0, 2.0, 6.0, 4.0];
+        let sums = Sums { values: [one_and_three, [0.0; 10]].concat(), buckets: 1 };
+        assert_eq!(sums.means(), [Vec3::new(2.0, 2.0, 0.0), Vec3::ZERO]);
+        assert_eq!(sums.variances(), [Vec3::new(2.0, 0.0, 0.0), Vec3::ZERO]);
+        assert_eq!(sums.bucket_means(0), [1.5, 0.0]);
+    }
+}

@@ -1,0 +1,186 @@
+//! `whitecap compare`: a regression suite over scenes and back ends.
+
+use super::diff::{Comparison, Viewing};
+use super::options::{self, GpuOptions, SceneOptions};
+use super::report::{self, Case, Outcome};
+use super::{Exit, terminal};
+use crate::develop::develop;
+use crate::engine::{Backend, Engine, Target};
+use crate::error::{Failure, Result};
+use crate::passes::Passes;
+use clap::ValueEnum;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+use whitecap_film::{Error, Image, Precision, channels, file};
+use whitecap_scene::Loaded;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Scene files, and folders to search for them
+    #[arg(required = true, value_name = "SCENE")]
+    scenes: Vec<PathBuf>,
+    /// The back ends to test, separated by commas [default: optix,cuda; with --references, cpu]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    backends: Vec<Candidate>,
+    /// Compare with the EXR files in this folder, rather than with a render on the CPU
+    #[arg(long, value_name = "FOLDER")]
+    references: Option<PathBuf>,
+    /// Render the references on the CPU and store them, comparing nothing
+    #[arg(long, requires = "references", conflicts_with_all = ["backends", "html", "junit"])]
+    update: bool,
+    /// Write a report with the images, worst first, as one HTML file
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    #[command(flatten)]
+    device: GpuOptions,
+    #[command(flatten)]
+    scene: SceneOptions,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Candidate {
+    Cpu,
+    Wavefront,
+    Optix,
+    Cuda,
+}
+
+impl Candidate {
+    fn backend(self) -> Backend {
+        match self {
+            Self::Cpu => Backend::Cpu,
+            Self::Wavefront => Backend::Wavefront,
+            Self::Optix => Backend::GpuOptix,
+            Self::Cuda => Backend::GpuCuda,
+        }
+    }
+}
+
+struct SceneFile {
+    path: PathBuf,
+    /// Under the folder of references: the scene's path below the folder that was named, as an EXR file.
+    reference: PathBuf,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Exit> {
+    let scenes = find_scenes(arguments)?;
+    if let Some(folder) = arguments.references.as_deref().filter(|_| arguments.update) {
+        return update(&scenes, folder, arguments);
+    }
+    [&arguments.html, &arguments.junit].into_iter().flatten().try_for_each(|path| file::check_replaceable(path))?;
+    let candidates = match (&arguments.backends[..], &arguments.references) {
+        ([], None) => &[Candidate::Optix, Candidate::Cuda],
+        ([], Some(_)) => &[Candidate::Cpu][..],
+        (named, _) => named,
+    };
+    let targets: Vec<_> =
+        candidates.iter().map(|named| arguments.device.open(named.backend())).collect::<Result<_>>()?;
+
+    let mut cases = Vec::new();
+    for file in &scenes {
+        let prepared =
+            options::load(std::slice::from_ref(&file.path), &arguments.scene.load_options()).and_then(|scene| {
+                let stored = arguments.references.as_ref().map(|folder| Ok(file::read(&folder.join(&file.reference))?));
+                Ok((stored.unwrap_or_else(|| render(&scene, Target::Cpu))?, scene))
+            });
+        for (candidate, target) in candidates.iter().zip(&targets) {
+            let start = Instant::now();
+            let outcome = prepared.as_ref().map_err(Failure::to_string).and_then(|(reference, scene)| {
+                let compare = |image| Comparison::new(image, reference.clone(), Some(Viewing::OverExposures));
+                let comparison =
+                    render(scene, target.clone()).and_then(compare).map_err(|failure| failure.to_string())?;
+                Ok(Outcome::new(comparison, arguments.html.is_some()))
+            });
+            let (scene, backend) = (file.path.display().to_string(), format!("{candidate:?}").to_lowercase());
+            let case = Case { scene, backend, seconds: start.elapsed().as_secs_f64(), outcome };
+            if !case.passed() || terminal::shows(log::Level::Info) {
+                anstream::println!("{:<4} {:<9} {}: {}", case.status(), case.backend, case.scene, case.conclusion());
+            }
+            cases.push(case);
+        }
+    }
+
+    if let Some(path) = &arguments.junit {
+        file::replace(path, &[report::junit(&cases).as_bytes()])?;
+    }
+    if let Some(path) = &arguments.html {
+        let baseline = if arguments.references.is_some() { "reference" } else { "cpu" };
+        file::replace(path, &[report::html(&cases, baseline).as_bytes()])?;
+    }
+    log::info!("{}", report::summary(&cases));
+    Ok(if cases.iter().all(Case::passed) { Exit::Success } else { Exit::Different })
+}
+
+fn update(scenes: &[SceneFile], folder: &Path, arguments: &Arguments) -> Result<Exit> {
+    for scene in scenes {
+        let path = folder.join(&scene.reference);
+        std::fs::create_dir_all(path.parent().unwrap_or(folder)).map_err(|cause| Error::writing(&path, cause))?;
+        let loaded = options::load(std::slice::from_ref(&scene.path), &arguments.scene.load_options())?;
+        file::write(&path, &render(&loaded, Target::Cpu)?)?;
+        log::info!("Wrote {}", path.display());
+    }
+    Ok(Exit::Success)
+}
+
+/// The colours and their variance. A sample that is not finite fails the render, since a suite is there to find those.
+fn render(scene: &Loaded, target: Target) -> Result<Image> {
+    let mut engine = Engine::new(target, scene.flat.clone())?;
+    let mut passes = Passes::begin(&mut engine, &scene.view, 0..scene.view.sampler.samples_per_pixel)?;
+    let (sums, tally) = (passes.finish()?, passes.tally);
+    if let Some([x, y, sample]) = tally.report.dropped_example {
+        let (count, name) = (tally.report.dropped_samples, &engine.name);
+        return Err(Failure::Other(format!(
+            "{count} samples were not finite on {name}; try --debugstart {x},{y},{sample}"
+        )));
+    }
+    let mut image = develop(scene, &engine.name, &tally, &sums);
+    image.set_triple(channels::VARIANCE, Precision::Float, &sums.variances());
+    Ok(image)
+}
+
+fn find_scenes(arguments: &Arguments) -> Result<Vec<SceneFile>> {
+    let mut scenes = Vec::new();
+    for root in &arguments.scenes {
+        let (paths, base) =
+            if root.is_dir() { (scenes_under(root)?, Some(&**root)) } else { (vec![root.clone()], root.parent()) };
+        if paths.is_empty() {
+            return Err(Failure::Usage(format!("there are no scenes in {}", root.display())));
+        }
+        scenes.extend(paths.into_iter().map(|path| {
+            let below = base.and_then(|base| path.strip_prefix(base).ok()).unwrap_or(&path);
+            SceneFile { reference: below.with_extension("exr"), path }
+        }));
+    }
+    let mut taken = HashSet::new();
+    match scenes.iter().find(|scene| arguments.references.is_some() && !taken.insert(&scene.reference)) {
+        Some(SceneFile { reference, .. }) => Err(Failure::Usage(format!(
+            "two scenes would share the reference {}; name the folder above them",
+            reference.display()
+        ))),
+        None => Ok(scenes),
+    }
+}
+
+/// In order. Files without `WorldBegin` are pieces that others include, and links to folders are not followed.
+fn scenes_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let unreadable = |path: &Path, cause: std::io::Error| Error::Read { path: path.into(), cause: cause.to_string() };
+    let entries = folder.read_dir().and_then(Iterator::collect);
+    let entries: Vec<std::fs::DirEntry> = entries.map_err(|cause| unreadable(folder, cause))?;
+    let mut scenes = Vec::new();
+    for path in entries.iter().map(|entry| entry.path()) {
+        if path.is_dir() && !path.is_symlink() {
+            scenes.extend(scenes_under(&path)?);
+        } else if path.is_file() && path.extension().is_some_and(|extension| extension == "pbrt") {
+            let mut text = std::fs::read(&path).map_err(|cause| unreadable(&path, cause))?;
+            // UTF-16 has a zero beside every ASCII letter.
+            text.retain(|&byte| byte != 0);
+            scenes.extend(String::from_utf8_lossy(&text).contains("WorldBegin").then_some(path));
+        }
+    }
+    scenes.sort();
+    Ok(scenes)
+}

@@ -1,0 +1,77 @@
+//! `whitecap denoise` and `whitecap merge`: from saved renders to another image.
+
+use super::Exit;
+use super::options::GpuOptions;
+use super::render::tagged;
+use crate::denoise::{Choice, Denoiser};
+use crate::develop::PICTURE;
+use crate::error::{Failure, Result};
+use std::path::PathBuf;
+use whitecap_film::merge::{Merged, Merger};
+use whitecap_film::{channels, file};
+
+#[derive(clap::Args)]
+pub struct DenoiseArguments {
+    /// A render, at best one made with --aov guides,variance
+    image: PathBuf,
+    /// The image to write [default: NAME.denoised.EXT]
+    #[arg(long, short, value_name = "FILE")]
+    outfile: Option<PathBuf>,
+    /// Which denoiser to use
+    #[arg(long, alias = "denoise", default_value = "auto")]
+    denoiser: Choice,
+    /// Open Image Denoise's library, or its folder
+    #[arg(long, value_name = "PATH")]
+    oidn_path: Option<PathBuf>,
+    #[command(flatten)]
+    device: GpuOptions,
+}
+
+pub fn denoise(arguments: &DenoiseArguments) -> Result<Exit> {
+    let noisy = file::read(&arguments.image)?;
+    let outfile = arguments.outfile.clone().unwrap_or_else(|| tagged(&arguments.image, "denoised"));
+    file::check_writable(&outfile)?;
+    if [channels::GUIDE_ALBEDO, channels::ALBEDO].iter().all(|names| noisy.channel(names[0]).is_none()) {
+        log::warn!(
+            "{} has no guides, so detail will blur; render with --aov guides,variance",
+            arguments.image.display()
+        );
+    }
+    let mut denoiser =
+        Denoiser::open(arguments.denoiser, &|| arguments.device.open_device(), arguments.oidn_path.as_deref())?;
+    file::write(&outfile, &denoiser.apply(&noisy)?)?;
+    log::info!("Wrote {}, denoised with {}", outfile.display(), denoiser.name());
+    Ok(Exit::Success)
+}
+
+#[derive(clap::Args)]
+pub struct MergeArguments {
+    /// EXR files rendered with --sample-range, --cropwindow or --pixelbounds
+    #[arg(required = true, value_name = "PART")]
+    parts: Vec<PathBuf>,
+    /// The image to write
+    #[arg(long, short, value_name = "FILE")]
+    outfile: PathBuf,
+    /// Succeed even if pixels or samples are missing
+    #[arg(long)]
+    allow_gaps: bool,
+}
+
+pub fn merge(arguments: &MergeArguments) -> Result<Exit> {
+    file::check_writable(&arguments.outfile)?;
+    let mut merger = Merger::default();
+    for path in &arguments.parts {
+        merger.add(&path.display().to_string(), &file::read(path)?)?;
+    }
+    let Merged { image, gaps } = merger.finish()?;
+    file::write(&arguments.outfile, &image)?;
+    gaps.iter().for_each(|gap| log::warn!(target: PICTURE, "{gap}"));
+    let outfile = arguments.outfile.display();
+    if !gaps.is_empty() && !arguments.allow_gaps {
+        return Err(Failure::Other(format!(
+            "{outfile} is written, but has gaps; add the missing parts, or pass --allow-gaps"
+        )));
+    }
+    log::info!("Wrote {outfile} from {} parts", arguments.parts.len());
+    Ok(Exit::Success)
+}

@@ -1,0 +1,155 @@
+//! The command line: it renders unless a subcommand says otherwise.
+
+mod check;
+mod compare;
+mod diff;
+mod images;
+mod job;
+mod options;
+mod preview;
+mod render;
+mod report;
+mod stats;
+mod terminal;
+mod watchers;
+
+use crate::error::{ErrorKind, Failure, Result};
+use clap::error::{ContextKind, ErrorKind as UsageKind};
+use clap::{CommandFactory, Parser, Subcommand};
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  whitecap scene.pbrt                               Render on the GPU if it works, else on the CPU
+  whitecap --gpu --spp 64 --denoise -o a.png s.pbrt A quick, clean picture
+  whitecap --checkpoint s.ckpt --resume s.pbrt      A long render that survives being stopped
+  whitecap check scene.pbrt                         List every problem, without rendering
+  whitecap diff --verdict new.exr old.exr           Fail if they differ by more than noise
+  whitecap compare --html report.html scenes/       The CPU against each GPU tracer
+
+Exit codes: 0 success, 1 other failure, 2 bad usage, 3 bad scene, 4 unusable GPU, 5 failed comparison,
+130 or 143 stopped by SIGINT or SIGTERM, with the image written.";
+
+/// A fast spectral path tracer for pbrt-v4 scenes, on NVIDIA GPUs and CPUs
+#[derive(Parser)]
+#[command(name = "whitecap", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true, args_override_self = true)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    render: render::Arguments,
+    #[command(flatten)]
+    common: options::Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Load a scene and report all its problems, its size and the memory that it needs
+    Check(check::Arguments),
+    /// Measure how far an image is from a reference
+    Diff(diff::Arguments),
+    /// Render scenes on several back ends, or against stored references, and report the differences
+    Compare(compare::Arguments),
+    /// Denoise a saved render
+    Denoise(images::DenoiseArguments),
+    /// Join the sample ranges or crop windows of one render
+    Merge(images::MergeArguments),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page, as roff
+    Man { subcommand: Option<String> },
+}
+
+/// How the program ends. docs/command-line.md lists the codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Success = 0,
+    Failed = 1,
+    BadUsage = 2,
+    BadScene = 3,
+    UnusableGpu = 4,
+    Different = 5,
+    Interrupted = 130,
+    Terminated = 143,
+}
+
+/// Flags of pbrt's that Whitecap lacks, and what to do instead.
+const REFUSED: [(&[&str], &str); 8] = [
+    (&["--interactive", "--fullscreen"], "watch the render in tev with --display-server"),
+    (&["--upgrade"], "pbrt-v3 scenes are upgraded as they load, so render the file as it is"),
+    (&["--format", "--toply"], "Whitecap does not write scene files"),
+    (&["--render-coord-sys"], "Whitecap always renders in pbrt's default, cameraworld"),
+    (&["--log-file"], "messages go to standard error, which you can redirect"),
+    (&["--log-utilization", "--pixelstats"], "see --stats and --aov"),
+    (&["--pixelmaterial"], "see --pixel and --aov"),
+    (&["--force-diffuse", "--disable-image-textures"], "change the materials in the scene"),
+];
+
+/// Reads the arguments, does what they ask, and reports any failure.
+pub fn run_command_line() -> ExitCode {
+    let outcome = Arguments::try_parse().map_err(refusal).and_then(|arguments| {
+        arguments.common.apply()?;
+        run(arguments)
+    });
+    let exit = outcome.unwrap_or_else(|failure| {
+        terminal::show_failure(&failure);
+        match failure.kind() {
+            ErrorKind::Usage => Exit::BadUsage,
+            ErrorKind::Scene => Exit::BadScene,
+            ErrorKind::Gpu => Exit::UnusableGpu,
+            ErrorKind::File | ErrorKind::Other => Exit::Failed,
+        }
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// Leaves through clap, unless the trouble is one of pbrt's flags.
+fn refusal(error: clap::Error) -> Failure {
+    let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
+    match REFUSED.iter().find(|(flags, _)| error.kind() == UsageKind::UnknownArgument && flags.contains(&&*flag)) {
+        Some((_, advice)) => Failure::Usage(format!("pbrt's {flag} is not supported: {advice}")),
+        None => error.exit(),
+    }
+}
+
+fn run(arguments: Arguments) -> Result<Exit> {
+    let Some(command) = arguments.command else { return render::run(&arguments.render) };
+    let mut text = Vec::new();
+    match command {
+        Command::Check(arguments) => return check::run(&arguments),
+        Command::Diff(arguments) => return diff::run(&arguments),
+        Command::Compare(arguments) => return compare::run(&arguments),
+        Command::Denoise(arguments) => return images::denoise(&arguments),
+        Command::Merge(arguments) => return images::merge(&arguments),
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Arguments::command(), "whitecap", &mut text)
+        }
+        Command::Man { subcommand } => {
+            let mut program = Arguments::command();
+            program.build();
+            let page = subcommand.map_or(Some(&program), |name| program.find_subcommand(name));
+            let page = page.ok_or_else(|| Failure::Usage("there is no such subcommand".into()))?;
+            clap_mangen::Man::new(page.clone()).render(&mut text).expect("memory takes any write");
+        }
+    }
+    anstream::print!("{}", String::from_utf8_lossy(&text));
+    Ok(Exit::Success)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_names_every_flag() {
+        let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/command-line.md");
+        let manual = std::fs::read_to_string(manual).unwrap();
+        let program = Arguments::command();
+        program.clone().debug_assert();
+        for command in program.get_subcommands().chain([&program]) {
+            for flag in command.get_arguments().filter_map(|argument| argument.get_long()) {
+                assert!(manual.contains(&format!("--{flag}")), "{} --{flag}", command.get_name());
+            }
+        }
+    }
+}

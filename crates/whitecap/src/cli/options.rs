@@ -1,0 +1,287 @@
+//! The groups of flags that several commands share, and the parsers of their values.
+
+use super::terminal;
+use crate::engine::{Backend, Target};
+use crate::error::{Failure, Result};
+use clap::{Args, ValueEnum, value_parser};
+use log::LevelFilter;
+use std::io::IsTerminal;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+use whitecap_gpu::{Device, DeviceOptions};
+use whitecap_scene::{LoadOptions, Loaded, Source};
+use whitecap_shading::view::Integrator;
+
+#[derive(Args)]
+#[command(next_help_heading = "General")]
+pub struct Common {
+    /// Threads for work on the CPU [default: all]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(..=4096))]
+    nthreads: Option<u16>,
+    /// Print only errors, and warnings that the picture may be wrong
+    #[arg(long, short, global = true)]
+    quiet: bool,
+    /// Print messages at or above this level
+    #[arg(long, global = true, value_name = "LEVEL")]
+    log_level: Option<LogLevel>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum LogLevel {
+    Verbose,
+    Info,
+    Warning,
+    #[value(alias = "fatal")]
+    Error,
+}
+
+impl Common {
+    pub fn apply(&self) -> Result<()> {
+        terminal::start(match self.log_level.unwrap_or(if self.quiet { LogLevel::Error } else { LogLevel::Info }) {
+            LogLevel::Verbose => LevelFilter::Debug,
+            LogLevel::Info => LevelFilter::Info,
+            LogLevel::Warning => LevelFilter::Warn,
+            LogLevel::Error => LevelFilter::Error,
+        });
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.nthreads.unwrap_or(0).into()).build_global();
+        pool.map_err(|cause| Failure::Other(format!("cannot start the threads ({cause}); try fewer with --nthreads")))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Back end")]
+pub struct BackendOptions {
+    /// Render with the reference integrator, on the CPU
+    #[arg(long, conflicts_with_all = ["gpu", "wavefront", "tracer"])]
+    cpu: bool,
+    /// Render with the GPU's stages, on the CPU
+    #[arg(long)]
+    wavefront: bool,
+    /// Render on the GPU, or fail
+    #[arg(long)]
+    gpu: bool,
+    /// What traces rays on the GPU; implies --gpu
+    #[arg(long)]
+    tracer: Option<Tracer>,
+    #[command(flatten)]
+    pub device: GpuOptions,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Tracer {
+    /// OptiX on cards with RT cores, and CUDA on others
+    Auto,
+    Optix,
+    Cuda,
+}
+
+impl BackendOptions {
+    /// As in pbrt, `--gpu` wins over `--wavefront`.
+    pub fn backend(&self) -> Backend {
+        match self.tracer {
+            Some(Tracer::Optix) => Backend::GpuOptix,
+            Some(Tracer::Cuda) => Backend::GpuCuda,
+            Some(Tracer::Auto) => Backend::Gpu,
+            None if self.gpu => Backend::Gpu,
+            None if self.wavefront => Backend::Wavefront,
+            None if self.cpu => Backend::Cpu,
+            None => Backend::Auto,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct GpuOptions {
+    /// Which GPU to use, as `whitecap doctor` numbers them
+    #[arg(long, value_name = "INDEX", default_value_t = 0)]
+    gpu_device: usize,
+    /// The most GPU memory to use, such as 512M or 6G
+    #[arg(long, value_name = "SIZE", value_parser = byte_count)]
+    gpu_memory: Option<u64>,
+    /// Wait for every GPU launch, and name the stage that fails
+    #[arg(long)]
+    gpu_sync: bool,
+}
+
+impl GpuOptions {
+    pub fn device_options(&self) -> DeviceOptions {
+        DeviceOptions { index: self.gpu_device, memory_limit: self.gpu_memory, synchronous: self.gpu_sync }
+    }
+
+    pub fn open(&self, backend: Backend) -> Result<Target> {
+        Target::open(backend, &self.device_options())
+    }
+
+    pub fn open_device(&self) -> Result<Device> {
+        Device::open(&self.device_options()).map_err(Failure::gpu)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Scene")]
+pub struct SceneOptions {
+    /// Samples per pixel
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
+    spp: Option<u32>,
+    /// Renders with different seeds have independent noise
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = value_parser!(i64).range(i64::from(i32::MIN)..=u32::MAX.into()))]
+    seed: Option<i64>,
+    /// The frame's size in pixels
+    #[arg(long, value_name = "WxH", value_parser = resolution)]
+    resolution: Option<[u32; 2]>,
+    /// The most times that a path scatters
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(Integrator::DEEPEST)))]
+    maxdepth: Option<u32>,
+    /// Render part of the frame, in fractions of it
+    #[arg(long, value_name = "X0,X1,Y0,Y1", value_parser = crop_window, group = "window")]
+    cropwindow: Option<[f32; 4]>,
+    /// Render part of the frame, in pixels; the ends are excluded
+    #[arg(long, value_name = "X0,X1,Y0,Y1", value_parser = pixel_bounds, group = "window")]
+    pixelbounds: Option<[u32; 4]>,
+    /// Render one pixel
+    #[arg(long, value_name = "X,Y", value_parser = numbers::<u16, 2>, group = "window")]
+    pixel: Option<[u16; 2]>,
+    /// A quarter of the resolution each way, and one sample
+    #[arg(long)]
+    quick: bool,
+    /// Treat warnings about the scene as errors
+    #[arg(long)]
+    strict: bool,
+    /// Render every coat with pbrt's random walk, which is slower
+    #[arg(long)]
+    exact_layers: bool,
+    /// Multiply the edge length that displaced meshes are refined to
+    #[arg(long, value_name = "SCALE", value_parser = positive)]
+    displacement_edge_scale: Option<f32>,
+    /// Sample every pixel at its centre
+    #[arg(long)]
+    disable_pixel_jitter: bool,
+    /// Give every path the same four wavelengths
+    #[arg(long)]
+    disable_wavelength_jitter: bool,
+    /// Read the finest level of every texture
+    #[arg(long)]
+    disable_texture_filtering: bool,
+}
+
+impl SceneOptions {
+    pub fn load_options(&self) -> LoadOptions {
+        LoadOptions {
+            resolution: self.resolution,
+            crop_window: self.cropwindow,
+            pixel_bounds: self
+                .pixel
+                .map(bounds_of_pixel)
+                .or(self.pixelbounds.map(|bounds| bounds.map(|end| end as i32))),
+            samples_per_pixel: self.spp,
+            seed: self.seed.map(|seed| seed as u32),
+            max_depth: self.maxdepth,
+            quick: self.quick,
+            strict: self.strict,
+            exact_layers: self.exact_layers,
+            displacement_edge_scale: self.displacement_edge_scale,
+            disable_pixel_jitter: self.disable_pixel_jitter,
+            disable_wavelength_jitter: self.disable_wavelength_jitter,
+            disable_texture_filtering: self.disable_texture_filtering,
+            progress: None,
+        }
+    }
+}
+
+pub fn bounds_of_pixel(pixel: [u16; 2]) -> [i32; 4] {
+    let [x, y] = pixel.map(i32::from);
+    [x, x + 1, y, y + 1]
+}
+
+/// Loads the scene that `files` make up, behind a progress bar. `-`, or no file at all, is standard input.
+pub fn load(files: &[PathBuf], options: &LoadOptions) -> Result<Loaded> {
+    if files.is_empty() && std::io::stdin().is_terminal() {
+        return Err(Failure::Usage("name a scene file, or pipe a scene in; see whitecap --help".into()));
+    }
+    let source = |file: &PathBuf| if file.as_os_str() == "-" { Source::Stdin } else { Source::File(file.clone()) };
+    let sources = if files.is_empty() { vec![Source::Stdin] } else { files.iter().map(source).collect() };
+    let bar = terminal::progress_bar("Loading", "{pos}/{len} files", 1);
+    let shown = bar.clone();
+    let progress = Arc::new(move |done: usize, known: usize| {
+        shown.set_length(known as u64);
+        shown.set_position(done as u64);
+    });
+    let loaded = whitecap_scene::load(&sources, &LoadOptions { progress: Some(progress), ..options.clone() });
+    bar.finish_and_clear();
+    Ok(loaded?)
+}
+
+fn separated<T: FromStr, const N: usize>(text: &str, separator: char) -> Option<[T; N]> {
+    text.split(separator).map(|word| word.trim().parse().ok()).collect::<Option<Vec<T>>>()?.try_into().ok()
+}
+
+pub fn numbers<T: FromStr, const N: usize>(text: &str) -> Result<[T; N], String> {
+    separated(text, ',').ok_or(format!("expected {N} numbers in range, separated by commas"))
+}
+
+fn resolution(text: &str) -> Result<[u32; 2], &'static str> {
+    let size = separated::<u16, 2>(&text.to_lowercase(), 'x').filter(|size| !size.contains(&0));
+    size.map(|size| size.map(u32::from)).ok_or("expected a size such as 1920x1080, from 1 to 65535 each way")
+}
+
+fn crop_window(text: &str) -> Result<[f32; 4], String> {
+    let window @ [x0, x1, y0, y1] = numbers(text)?;
+    let valid = window.iter().all(|end| (0.0..=1.0).contains(end)) && x0 < x1 && y0 < y1;
+    valid.then_some(window).ok_or("expected fractions from 0 to 1, with x0 < x1 and y0 < y1".into())
+}
+
+pub fn pixel_bounds(text: &str) -> Result<[u32; 4], String> {
+    let bounds @ [x0, x1, y0, y1] = numbers::<u16, 4>(text)?;
+    (x0 < x1 && y0 < y1).then_some(bounds.map(u32::from)).ok_or("expected x0 < x1 and y0 < y1".into())
+}
+
+pub fn sample_range(text: &str) -> Result<Range<u32>, &'static str> {
+    let range = separated(text, ':').map(|[start, end]| start..end).filter(|range| !range.is_empty());
+    range.ok_or("expected the first sample and the one after the last, such as 0:64")
+}
+
+fn positive(text: &str) -> Result<f32, &'static str> {
+    text.parse().ok().filter(|number: &f32| number.is_finite() && *number > 0.0).ok_or("expected a positive number")
+}
+
+/// A number that is not negative, times the size of the unit that it ends in, if any.
+pub fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
+    let with_unit = units.iter().find_map(|&(unit, size)| Some((text.strip_suffix(unit)?, size)));
+    let (number, size) = with_unit.unwrap_or((text, 1.0));
+    number.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0).map(|number| number * size)
+}
+
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = quantity(text, &[("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)]);
+    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("expected seconds, or a time such as 90s, 5m or 1.5h")
+}
+
+fn byte_count(text: &str) -> Result<u64, &'static str> {
+    let units = [("k", 10), ("m", 20), ("g", 30)].map(|(unit, bits)| (unit, f64::from(1u32 << bits)));
+    let bytes = quantity(text.to_lowercase().trim_end_matches(['i', 'b']), &units);
+    bytes.map(|bytes| bytes as u64).ok_or("expected a size such as 512M or 6G")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_take_their_usual_spellings() {
+        assert_eq!(["512M", "0.5GiB", "512mb", "536870912"].map(byte_count), [Ok(512 << 20); 4]);
+        assert_eq!(["90", "90s", "1.5m", "90000ms"].map(duration), [Ok(Duration::from_secs(90)); 4]);
+        assert_eq!(resolution("640X480"), Ok([640, 480]));
+    }
+
+    #[test]
+    fn values_out_of_range_are_refused() {
+        assert!(["-1", "nan", "1e300h", ""].map(duration).iter().all(Result::is_err));
+        assert!(["0x4", "70000x4", "4", "4x4x4"].map(resolution).iter().all(Result::is_err));
+        assert!(["0,2,0,1", "0.5,0.5,0,1", "nan,1,0,1", "0,1,0"].map(crop_window).iter().all(Result::is_err));
+        assert!(["4:4", "5:2", "-1:2", "3"].map(sample_range).iter().all(Result::is_err));
+    }
+}

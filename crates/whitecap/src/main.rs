@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    whitecap::run_command_line()
+}
