@@ -76,7 +76,6 @@ features! {
     HOMOGENEOUS_MEDIA,
     GRID_MEDIA,
     RGB_GRID_MEDIA,
-    SPARSE_GRID_MEDIA,
     CLOUD_MEDIA,
     EMISSIVE_MEDIA,
 
@@ -103,13 +102,8 @@ impl Features {
     pub const TEXTURES: Self = Self::union([Self::IMAGE_TEXTURES, Self::TEXTURE_GRAPHS]);
     pub const SKIES: Self = Self::union([Self::UNIFORM_SKY, Self::IMAGE_SKY, Self::PORTAL]);
     pub const MOTION: Self = Self::union([Self::MOVING_INSTANCES, Self::MOVING_CAMERA]);
-    pub const MEDIA: Self = Self::union([
-        Self::HOMOGENEOUS_MEDIA,
-        Self::GRID_MEDIA,
-        Self::RGB_GRID_MEDIA,
-        Self::SPARSE_GRID_MEDIA,
-        Self::CLOUD_MEDIA,
-    ]);
+    pub const MEDIA: Self =
+        Self::union([Self::HOMOGENEOUS_MEDIA, Self::GRID_MEDIA, Self::RGB_GRID_MEDIA, Self::CLOUD_MEDIA]);
 
     pub const fn union<const N: usize>(parts: [Self; N]) -> Self {
         let (mut bits, mut i) = (0, 0);

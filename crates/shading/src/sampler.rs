@@ -64,8 +64,13 @@ impl Rng {
 
     #[inline(always)]
     pub fn uniform(&mut self) -> f32 {
+        unit_float(self.bits())
+    }
+
+    #[inline(always)]
+    pub fn bits(&mut self) -> u32 {
         self.0 = self.0.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
-        unit_float(((self.0 >> ((self.0 >> 28) + 4)) ^ self.0).wrapping_mul(277_803_737))
+        ((self.0 >> ((self.0 >> 28) + 4)) ^ self.0).wrapping_mul(277_803_737)
     }
 }
 

@@ -140,6 +140,10 @@ scene! {
         light_indices: u32 => "lights",
 
         media: medium::Medium => "media",
+        density_ranges: medium::DensityRange => "media",
+        /// Where each brick of a grid starts.
+        bricks: u32 => "media",
+        voxels: f32 => "media",
 
         /// Dense spectra, distributions and other runs of numbers.
         floats: f32 => "lookup tables",

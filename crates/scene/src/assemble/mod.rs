@@ -126,7 +126,7 @@ fn create_lights(scene: &mut Description, emitters: &[geometry::Emitter]) {
         loader.conclude(params, created);
     }
     for (params, render_from_light) in &scene.lights {
-        let created = light::create(loader, params, *render_from_light);
+        let created = light::create(loader, params, *render_from_light, scene.settings.render_from_world);
         loader.conclude(params, created);
     }
 }

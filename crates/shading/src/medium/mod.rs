@@ -1,15 +1,58 @@
 //! Participating media.
-#![allow(unused_variables)]
+//!
+//! Paths carry no densities per wavelength. Every choice is made in proportion to what the four wavelengths would
+//! carry after it, which bounds the throughput as spectral MIS does (Kutz et al. 2017).
 
-use crate::Scene;
+mod cloud;
+mod emission;
+pub mod grid;
+mod homogeneous;
+mod phase;
+mod tracking;
+
+use crate::math::Bounds;
 use crate::ray::Ray;
 use crate::sampler::Rng;
-use crate::spectrum::{Spectrum, Wavelengths};
-use glam::{Vec2, Vec3};
+use crate::spectrum::{SpectralCurve, Spectrum, Wavelengths, map};
+use crate::{Features, Scene};
+pub use cloud::Cloud;
+pub use emission::Glow;
+use glam::UVec3;
+use grid::Grid;
+pub use phase::HenyeyGreenstein;
+pub use tracking::DensityRange;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Kind {
+    Homogeneous,
+    /// A grid of densities.
+    Grid,
+    /// A grid of spectra for absorption, for scattering or for each.
+    RgbGrid,
+    Cloud,
+}
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C, align(16))]
-pub struct Medium {}
+pub struct Medium {
+    pub kind: Kind,
+    pub g: f32,
+    /// The extent of a heterogeneous medium, in the space of `density`.
+    pub bounds: Bounds,
+    /// Per unit length in render space, at density one.
+    pub absorption: SpectralCurve,
+    pub scattering: SpectralCurve,
+    /// A cloud or an RGB grid has only its map.
+    pub density: Grid,
+    /// `bounds` is cut into this many cells, whose ranges start at `ranges` in the scene's density ranges.
+    pub cells: UVec3,
+    pub ranges: u32,
+    /// Factors of `absorption` and `scattering`, in the space of `density`.
+    pub colours: [Grid; 2],
+    pub cloud: Cloud,
+    pub glow: Glow,
+}
 
 /// What happened to a path on one segment.
 pub struct Flight {
@@ -21,8 +64,33 @@ pub struct Flight {
     pub scattered_at: Option<f32>,
 }
 
+const HETEROGENEOUS: Features =
+    Features::union([Features::GRID_MEDIA, Features::RGB_GRID_MEDIA, Features::CLOUD_MEDIA]);
+
 impl Medium {
+    pub fn features(&self) -> Features {
+        Features::EMISSIVE_MEDIA.when(self.glow.shines())
+            | match self.kind {
+                Kind::Homogeneous => Features::HOMOGENEOUS_MEDIA,
+                Kind::Grid => Features::GRID_MEDIA,
+                Kind::RgbGrid => Features::RGB_GRID_MEDIA,
+                Kind::Cloud => Features::CLOUD_MEDIA,
+            }
+    }
+
+    #[inline(always)]
+    fn is_homogeneous(&self, scene: Scene) -> bool {
+        !scene.has(HETEROGENEOUS) || scene.has(Features::HOMOGENEOUS_MEDIA) && self.kind == Kind::Homogeneous
+    }
+
+    #[inline(always)]
+    fn coefficients(&self, scene: Scene, wavelengths: Wavelengths) -> Coefficients {
+        let scattering = self.scattering.evaluate(scene, wavelengths);
+        Coefficients { scattering, extinction: scattering + self.absorption.evaluate(scene, wavelengths) }
+    }
+
     /// `u` is a stratified number for the first distance.
+    #[inline(always)]
     pub fn fly(
         &self,
         scene: Scene,
@@ -32,37 +100,37 @@ impl Medium {
         u: f32,
         rng: &mut Rng,
     ) -> Flight {
-        todo!()
+        if !self.is_homogeneous(scene) {
+            return tracking::fly(self, scene, ray, wavelengths, throughput, u, rng);
+        }
+        let glows = scene.has(Features::EMISSIVE_MEDIA) && self.glow.shines();
+        let radiance = if glows { self.glow.curve.evaluate(scene, wavelengths) } else { Spectrum::ZERO };
+        homogeneous::fly(self.coefficients(scene, wavelengths), radiance, ray.t_max, throughput, u)
     }
+
     /// An unbiased estimate of the transmittance from the ray's origin to its `t_max`.
+    #[inline(always)]
     pub fn transmittance(&self, scene: Scene, ray: &Ray, wavelengths: Wavelengths, rng: &mut Rng) -> Spectrum {
-        todo!()
+        match self.is_homogeneous(scene) {
+            true => beer_lambert(self.coefficients(scene, wavelengths).extinction * ray.t_max),
+            false => tracking::transmittance(self, scene, ray, wavelengths, rng),
+        }
     }
+
+    #[inline(always)]
     pub fn phase(&self) -> HenyeyGreenstein {
-        todo!()
+        HenyeyGreenstein { g: self.g }
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct HenyeyGreenstein {
-    pub g: f32,
+/// Per unit length.
+#[derive(Clone, Copy)]
+struct Coefficients {
+    scattering: Spectrum,
+    extinction: Spectrum,
 }
 
-impl HenyeyGreenstein {
-    /// The value and density for a path that travelled along `forward` and goes on along `next`.
-    #[inline(always)]
-    pub fn evaluate(self, forward: Vec3, next: Vec3) -> f32 {
-        let base = 1.0 + self.g * (self.g - 2.0 * forward.dot(next));
-        let inverse_root = crate::math::rsqrt(base.max(1e-12));
-        (1.0 - self.g * self.g) * (0.25 * crate::math::FRAC_1_PI) * inverse_root * inverse_root * inverse_root
-    }
-
-    #[inline(always)]
-    pub fn sample(self, forward: Vec3, u: Vec2) -> Vec3 {
-        use crate::math::{Frame, TAU, safe_sqrt, spherical_direction, sqr};
-        // The inverse distribution, arranged so that it stays exact as g goes to zero.
-        let (g, x) = (self.g, 2.0 * u.x - 1.0);
-        let cos = (x + g) / (1.0 + g * x) + 0.5 * g * (1.0 - g * g) * (1.0 - x * x) / sqr(1.0 + g * x);
-        Frame::from_z(forward).from_local(spherical_direction(safe_sqrt(1.0 - cos * cos), cos, TAU * u.y))
-    }
+#[inline(always)]
+fn beer_lambert(optical_depth: Spectrum) -> Spectrum {
+    map(-optical_depth, crate::math::exp)
 }
