@@ -15,6 +15,7 @@ use crate::{Loader, Params, Result};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use whitecap_shading::Features;
+use whitecap_shading::image::Image;
 use whitecap_shading::material::{Details, Material, Relief, Roughness};
 use whitecap_shading::spectrum::SpectralCurve;
 use whitecap_shading::texture::SpectrumSlot;
@@ -51,11 +52,7 @@ const INDICES: std::ops::RangeInclusive<f32> = 1e-3..=1e3;
 
 /// All textures are defined by now. A mix finds its inputs with `Loader::named_material`.
 pub(crate) fn create(loader: &mut Loader, params: &Params) -> Result<Material> {
-    let mut kind = params.kind.as_str();
-    if matches!(kind, "" | "none") {
-        loader.warn(params, "", "this name is obsolete; write \"interface\"");
-        kind = "interface";
-    }
+    let kind = params.kind.as_str();
     let Some((_, construct)) = KINDS.iter().find(|entry| entry.0 == kind) else {
         return Err(params.unknown_kind(&KINDS.map(|entry| entry.0)));
     };
@@ -70,7 +67,9 @@ fn relief(loader: &mut Loader, params: &Params) -> Result<Relief> {
     let height = float_slot(loader, params, "displacement", 0.0)?;
     if !params.string("normalmap", "").is_empty() {
         warn_overridden(loader, params, "normalmap", &["displacement"]);
-        return Ok(Relief::Normals(picture::upload(loader, params, "normalmap", Encoding::Linear)?));
+        let image = picture::upload(loader, params, "normalmap", Encoding::Linear)?;
+        let message = "the image needs R, G and B channels; for a map of heights, use \"displacement\"";
+        return params.require(image.channel == Image::RGB, "normalmap", message).map(|()| Relief::Normals(image));
     }
     Ok(if height.as_constant().is_some() { Relief::None } else { Relief::Bump(height) })
 }
