@@ -2,7 +2,7 @@
 
 use super::{albedo, checked_index, has_spectrum, roughness, srgb_coefficient, unbounded, warn_overridden};
 use crate::params::unknown;
-use crate::{Loader, Params, Result};
+use crate::{Loader, Params, Result, medium};
 use glam::{Vec3, Vec4, vec3, vec4};
 use rayon::prelude::*;
 use std::f32::consts::{PI, TAU};
@@ -22,8 +22,8 @@ pub(super) fn create(loader: &mut Loader, params: &Params) -> Result<Material> {
     let [colour, second_colour] = if !preset.is_empty() {
         // The presets' coefficients are reduced ones, which leave no asymmetry to choose.
         warn_overridden(loader, params, "name", &["sigma_a", "sigma_s", "reflectance", "mfp", "g"]);
-        let missing = || params.error("name", unknown("preset", preset, []));
-        <[Vec3; 2]>::from(None::<(Vec3, Vec3)>.ok_or_else(missing)?).map(|rgb| srgb_coefficient(loader, rgb))
+        let missing = || params.error("name", unknown("preset", preset, medium::preset_names()));
+        <[Vec3; 2]>::from(medium::preset(preset).ok_or_else(missing)?).map(|rgb| srgb_coefficient(loader, rgb))
     } else {
         g = params.float("g", 0.0);
         params.require(g.abs() < 1.0, "g", "must lie between -1 and 1")?;
