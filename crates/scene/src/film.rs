@@ -181,3 +181,55 @@ fn calibration(response: &[DVec3], light: &Dense, space: ColourSpace) -> DMat3 {
     }
     cross * gram.inverse()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::params;
+    use glam::Vec3;
+
+    fn film(options: LoadOptions, text: &str) -> Result<Film> {
+        create(&mut Loader { options, ..Loader::default() }, &params(&format!("Film {text}")), 0.5).map(|made| made.0)
+    }
+
+    #[test]
+    fn both_edges_of_a_crop_window_round_up_and_options_win() {
+        let text = r#""rgb" "integer xresolution" 10 "integer yresolution" 8 "float cropwindow" [0.11 0.51 0 0.9]"#;
+        let window = |options| film(options, text).map(|film| (film.origin.to_array(), film.size.to_array())).unwrap();
+        assert_eq!(window(LoadOptions::default()), ([2, 0], [4, 8]));
+        assert_eq!(
+            window(LoadOptions { pixel_bounds: Some([1, 4, 2, 99]), ..LoadOptions::default() }),
+            ([1, 2], [3, 6])
+        );
+    }
+
+    #[test]
+    fn exposure_is_shutter_time_times_iso() {
+        assert_eq!(film(LoadOptions::default(), r#""rgb" "float iso" 400"#).unwrap().exposure, 2.0);
+    }
+
+    #[test]
+    fn the_light_that_a_sensor_is_balanced_for_comes_out_white() {
+        for (name, tolerance) in [("cie1931", 1e-4), ("nikon_d850", 0.03), ("canon_eos_5d_mkiv", 0.03)] {
+            let text = format!(r#""rgb" "string sensor" "{name}" "float whitebalance" 4500"#);
+            let (film, light) = (film(LoadOptions::default(), &text).unwrap(), dense::daylight(4500.0));
+            let seen = dense::integrate(&dense::sensor(name).unwrap(), &light) / dense::integrate(&OBSERVER, &light).y;
+            let rgb = Vec3::from(film.output_from_sensor.map(|row| row.dot(seen.as_vec3())));
+            assert!(rgb.abs_diff_eq(Vec3::ONE, tolerance), "{name}: {rgb}");
+        }
+    }
+
+    #[test]
+    fn impossible_films_are_refused_by_parameter() {
+        for (text, reason) in [
+            (r#""rgb" "integer xresolution" -4"#, "xresolution"),
+            (r#""rgb" "integer xresolution" 60000 "integer yresolution" 60000"#, "limit"),
+            (r#""rgb" "float cropwindow" [0.5 0.5 0 1]"#, "no pixel"),
+            (r#""rgb" "integer pixelbounds" [0 1]"#, "four values"),
+            (r#""rgb" "string sensor" "nikon_d85""#, "nikon_d850"),
+            (r#""spectral" "float lambdamax" 900"#, "lambdamax"),
+        ] {
+            assert!(film(LoadOptions::default(), text).unwrap_err().message.contains(reason), "{text}");
+        }
+    }
+}

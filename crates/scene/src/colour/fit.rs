@@ -11,8 +11,10 @@ use whitecap_shading::spectrum::DENSE_LEN;
 /// Sigmoids are smooth, so they are evaluated only every few nanometres.
 const STRIDE: usize = 5;
 const POINTS: usize = DENSE_LEN / STRIDE + 1;
-/// CIELAB units for each unit of a table entry's slope or curvature.
+/// CIELAB units for each unit of a table entry.
 const PENALTY: f64 = 0.003;
+/// Longer entries, which sRGB does not need, would swamp their neighbours in interpolation.
+const LONGEST_ENTRY: f32 = 60.0;
 
 pub(super) struct Fitter {
     /// What each point adds to XYZ over the white's XYZ.
@@ -78,11 +80,11 @@ impl Fitter {
         let (colour, slopes) = lab(xyz * gain);
         let error = colour - lab(self.relative_xyz_from_rgb * rgb.as_dvec3() * gain).0;
         let jacobian = slopes * jacobian * gain;
-        let stiffness = (PENALTY * f64::from(entry_from_coefficients(Vec3::X, rgb).x)).powi(2) * dvec3(1.0, 1.0, 0.0);
+        let stiffness = (PENALTY * f64::from(entry_from_coefficients(Vec3::X, rgb).x)).powi(2);
         Linearised {
-            cost: error.length_squared() + stiffness.dot(coefficients * coefficients),
+            cost: error.length_squared() + stiffness * coefficients.length_squared(),
             gradient: jacobian.transpose() * error + stiffness * coefficients,
-            curvature: jacobian.transpose() * jacobian + DMat3::from_diagonal(stiffness),
+            curvature: jacobian.transpose() * jacobian + DMat3::IDENTITY * stiffness,
         }
     }
 
@@ -105,7 +107,8 @@ impl Fitter {
                 components.rotate_right(axis as usize);
                 let rgb = Vec3::from(components) * node(layer).max(1e-4);
                 let fitted = self.refine(coefficients_from_entry(table[neighbour], rgb), rgb);
-                table[index(layer, row, column)] = entry_from_coefficients(fitted, rgb);
+                let longest = coefficients_from_entry(Vec3::X * LONGEST_ENTRY, rgb).x;
+                table[index(layer, row, column)] = entry_from_coefficients(fitted.clamp_length_max(longest), rgb);
             }
         }
         table

@@ -142,8 +142,9 @@ mod tests {
                 let curves = [space.albedo(rgb), space.unbounded(rgb), space.exact_albedo(rgb)];
                 worst = worst.max(curves.map(error).into());
             }
-            println!("{name} {worst}");
-            assert!(worst.cmplt(Vec3::new(1.0, 1.0, 1.0)).all(), "{name}: {worst}");
+            // The wider a space, the coarser its table is over these colours.
+            let (from_table, refined) = [(0.007, 0.004), (0.007, 0.004), (0.025, 0.004), (0.08, 0.012)][space as usize];
+            assert!(worst.cmplt(Vec3::new(from_table, from_table, refined)).all(), "{name}: {worst}");
         }
     }
 

@@ -3,6 +3,8 @@
 mod encoding;
 mod formats;
 mod pyramid;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use encoding::Encoding;
 pub(crate) use formats::decode;
@@ -13,7 +15,8 @@ use crate::{Loader, Params, Result, limits};
 use glam::{UVec2, Vec3};
 use half::f16;
 use half::slice::HalfFloatSliceExt;
-use std::collections::HashMap;
+use rayon::prelude::*;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use whitecap_shading::image::{Image, Sample};
@@ -121,15 +124,27 @@ fn within_limits(width: usize, height: usize) -> Result<UVec2, String> {
     }
 }
 
+/// Reads in parallel the images that `load` will be asked for. Errors wait for that call.
+pub(crate) fn preload<'a>(loader: &mut Loader, all: impl Iterator<Item = &'a Params>, name: &str, encoding: Encoding) {
+    let files = &*loader.files;
+    let paths: HashSet<_> =
+        all.filter_map(|params| files.resolve(params.peek(name)?.strings().first()?).ok()).collect();
+    let read = |path: PathBuf| Some((Picture::read(files, &path, encoding).ok()?, path));
+    for (picture, path) in paths.into_par_iter().filter_map(read).collect::<Vec<_>>() {
+        loader.pictures.loaded.insert((path, encoding), Rc::new(picture));
+    }
+}
+
 /// The image that the string parameter `name` names. Each is read once.
 pub(crate) fn load(loader: &mut Loader, params: &Params, name: &str, encoding: Encoding) -> Result<Rc<Picture>> {
     let key = (loader.path(params, name)?, encoding);
-    if let Some(picture) = loader.pictures.loaded.get(&key) {
-        return Ok(picture.clone());
-    }
-    let picture = Picture::read(&loader.files, &key.0, encoding).map_err(|cause| params.error(name, cause))?;
+    let picture = match loader.pictures.loaded.get(&key) {
+        Some(picture) => picture.clone(),
+        None => Rc::new(Picture::read(&loader.files, &key.0, encoding).map_err(|cause| params.error(name, cause))?),
+    };
     picture.report(loader, params, name);
-    Ok(loader.pictures.loaded.entry(key).or_insert(Rc::new(picture)).clone())
+    loader.pictures.loaded.insert(key, picture.clone());
+    Ok(picture)
 }
 
 /// That image in the scene, at its own size and without coarser levels.

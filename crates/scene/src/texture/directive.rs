@@ -41,7 +41,7 @@ pub(super) fn create(loader: &mut Loader, definition: &Definition) -> Result<Rc<
         ("checkerboard", _) => {
             let mapping = match params.integer("dimension", 2) {
                 2 => flat_mapping(definition)?,
-                3 => solid_mapping(definition, 1.0)?,
+                3 => solid_mapping(definition, 1.0),
                 _ => return Err(params.error("dimension", "must be 2 or 3")),
             };
             Node::mix(input("tex1", 1.0)?, input("tex2", 0.0)?, Node::pattern(Operation::Checkerboard, mapping))
@@ -54,13 +54,13 @@ pub(super) fn create(loader: &mut Loader, definition: &Definition) -> Result<Rc<
         ("imagemap", _) => {
             Ok(Node::leaf(Kind::Image(imagemap::create(loader, definition)?), flat_mapping(definition)?))
         }
-        ("fbm", true) => Ok(Node::pattern(Operation::Fbm(octaves(params)?), solid_mapping(definition, 1.0)?)),
-        ("wrinkled", true) => Ok(Node::pattern(Operation::Wrinkled(octaves(params)?), solid_mapping(definition, 1.0)?)),
-        ("windy", true) => Ok(Node::pattern(Operation::Windy, solid_mapping(definition, 1.0)?)),
+        ("fbm", true) => Ok(Node::pattern(Operation::Fbm(octaves(params)?), solid_mapping(definition, 1.0))),
+        ("wrinkled", true) => Ok(Node::pattern(Operation::Wrinkled(octaves(params)?), solid_mapping(definition, 1.0))),
+        ("windy", true) => Ok(Node::pattern(Operation::Windy, solid_mapping(definition, 1.0))),
         ("marble", false) => {
             let (variation, srgb) = (params.float("variation", 0.2), colour::rgb_space(loader, ColourSpace::Srgb));
             let marble = Operation::Marble { octaves: octaves(params)?, variation, srgb };
-            Ok(Node::pattern(marble, solid_mapping(definition, params.float("scale", 1.0))?))
+            Ok(Node::pattern(marble, solid_mapping(definition, params.float("scale", 1.0))))
         }
         ("ptex", _) => Err("Ptex is not supported; bake the texture to an image and use \"imagemap\"".into()),
         ("fbm" | "wrinkled" | "windy", false) => {
@@ -92,13 +92,12 @@ fn octaves(params: &Params) -> Result<Octaves> {
     Ok(Octaves { count: count as u32, roughness })
 }
 
-fn texture_from_render(definition: &Definition) -> Result<Mat4> {
-    let inverse = definition.render_from_texture.inverse().as_mat4();
-    definition.params.require(inverse.is_finite(), "", "the current transform cannot be inverted").map(|()| inverse)
+fn texture_from_render(definition: &Definition) -> Mat4 {
+    definition.render_from_texture.inverse().as_mat4()
 }
 
-fn solid_mapping(definition: &Definition, scale: f32) -> Result<Mapping> {
-    Ok(Mapping { transform: (texture_from_render(definition)? * scale).into(), projection: Projection::Linear })
+fn solid_mapping(definition: &Definition, scale: f32) -> Mapping {
+    Mapping { transform: (texture_from_render(definition) * scale).into(), projection: Projection::Linear }
 }
 
 fn flat_mapping(definition: &Definition) -> Result<Mapping> {
@@ -114,10 +113,10 @@ fn flat_mapping(definition: &Definition) -> Result<Mapping> {
             shifted(vec4(params.float("uscale", 1.0), 0.0, 0.0, 0.0), vec4(0.0, params.float("vscale", 1.0), 0.0, 0.0))
         }
         Linear => {
-            let rows = texture_from_render(definition)?.transpose();
+            let rows = texture_from_render(definition).transpose();
             shifted(rows * params.vec3("v1", Vec3::X).extend(0.0), rows * params.vec3("v2", Vec3::Y).extend(0.0))
         }
-        Spherical | Cylindrical => texture_from_render(definition)?.into(),
+        Spherical | Cylindrical => texture_from_render(definition).into(),
     };
     Ok(Mapping { transform, projection })
 }

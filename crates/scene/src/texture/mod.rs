@@ -7,6 +7,8 @@ mod compile;
 mod directive;
 mod imagemap;
 mod node;
+#[cfg(test)]
+mod tests;
 
 use crate::colour::{self, Role};
 use crate::params::unknown;
