@@ -62,30 +62,31 @@ fn memory_is_counted_and_limited() {
     assert!(device().alloc("textures", 1 << 44).err().unwrap().summary.contains("textures"));
 }
 
-/// Alters `ptx` in the four ways that GPU programs are known to fail, and checks each message from `load`.
-pub fn assert_altered_ptx_is_explained(ptx: Ptx, load: impl Fn(Ptx) -> Option<GpuError>) {
+/// `ptx` altered in the four ways that GPU programs are known to fail, each with a phrase of the right remedy.
+pub fn altered(ptx: Ptx) -> [(String, &'static str); 4] {
     let declared = ptx.text.replace(".address_size 64\n", ".address_size 64\n.extern .func missing();\n");
     // The test needs a target that the driver knows and the card lacks.
     let target = if device().card().compute_capability.0 >= 10 { "sm_90a" } else { "sm_100" };
     let high_target = ptx.text.replace(".version 7.0", ".version 8.6").replace("sm_50", target);
-    let mut wrong = Vec::new();
-    for (text, remedy) in [
-        (high_target, "newer"),
+    [
         (ptx.text.replace(".version 7.0", ".version 99.0"), "newer than the driver"),
+        (high_target, "for a newer card"),
         (declared.replace("\nret;", "\ncall.uni missing, ();\nret;"), "does not exist"),
         (ptx.text[..ptx.text.rfind("ret;").unwrap()].to_owned(), "damaged"),
-    ] {
-        let message = load(Ptx { text: &text, ..ptx }).map_or("accepted".into(), |error| error.to_string());
-        println!("{message}\n");
-        if !(message.contains(remedy) && message.contains("log:")) {
-            wrong.push(remedy);
-        }
-    }
-    assert!(wrong.is_empty(), "{wrong:?}");
+    ]
+}
+
+#[track_caller]
+pub fn assert_explained(error: Option<GpuError>, remedy: &str) {
+    let message = error.expect(remedy).to_string();
+    assert!(message.contains(remedy) && message.contains("log:"), "{message}");
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn the_driver_explains_altered_ptx() {
-    assert_altered_ptx_is_explained(STORE, |ptx| Module::load(&device(), ptx, Features::EMPTY, None).err());
+    let device = device();
+    for (text, remedy) in altered(STORE) {
+        assert_explained(Module::load(&device, Ptx { text: &text, ..STORE }, Features::EMPTY, None).err(), remedy);
+    }
 }

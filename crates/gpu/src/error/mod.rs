@@ -318,7 +318,8 @@ fn denoiser(machine: &Machine, driver: &str, code: u32, log: &str) -> Message<'s
             System::Container => "mount that file from the host at the same path",
             _ => "install the whole NVIDIA driver, which holds that file",
         };
-        let summary = format!("the OptiX denoiser cannot load its weights, nvoptix.bin (error {code})");
+        let summary =
+            format!("the OptiX denoiser failed, and its weights, nvoptix.bin, seem to be missing (error {code})");
         return message(summary, driver, DENOISER_WEIGHTS, format!("{remedy}, or {other}"));
     }
     message(format!("the OptiX denoiser failed (error {code})"), driver, "", format!("{other}, and {REPORT}"))

@@ -2,7 +2,7 @@
 
 use super::pipeline::Pipeline;
 use super::{Optix, OptixTracer};
-use crate::tests::{assert_altered_ptx_is_explained, device};
+use crate::tests::{altered, assert_explained, device};
 use crate::{DeviceScene, Ptx};
 use glam::{Vec3, vec3};
 use whitecap_cpu::tracer::CpuTracer;
@@ -130,7 +130,9 @@ fn moving_instances() {
 #[ignore = "needs a GPU"]
 fn optix_explains_altered_ptx() {
     let optix = Optix::open(&device()).unwrap();
-    assert_altered_ptx_is_explained(Ptx::OPTIX, |ptx| {
-        Pipeline::new(&optix, ptx, Features::EMPTY, true, &["__raygen__probe"]).err()
-    });
+    // OptiX takes no notice of the version.
+    for (text, remedy) in &altered(Ptx::OPTIX)[1..] {
+        let pipeline = Pipeline::new(&optix, Ptx { text, ..Ptx::OPTIX }, Features::EMPTY, true, &["__raygen__probe"]);
+        assert_explained(pipeline.err(), remedy);
+    }
 }

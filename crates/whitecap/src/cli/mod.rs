@@ -3,6 +3,7 @@
 mod check;
 mod compare;
 mod diff;
+mod doctor;
 mod images;
 mod job;
 mod options;
@@ -50,6 +51,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Render scenes on several back ends, or against stored references, and report the differences
     Compare(compare::Arguments),
+    /// List the driver and the GPUs, and test each against the CPU
+    Doctor(doctor::Arguments),
     /// Denoise a saved render
     Denoise(images::DenoiseArguments),
     /// Join the sample ranges or crop windows of one render
@@ -119,6 +122,7 @@ fn run(arguments: Arguments) -> Result<Exit> {
         Command::Check(arguments) => return check::run(&arguments),
         Command::Diff(arguments) => return diff::run(&arguments),
         Command::Compare(arguments) => return compare::run(&arguments),
+        Command::Doctor(arguments) => return doctor::run(&arguments),
         Command::Denoise(arguments) => return images::denoise(&arguments),
         Command::Merge(arguments) => return images::merge(&arguments),
         Command::Completions { shell } => {
