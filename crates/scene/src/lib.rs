@@ -25,6 +25,8 @@ mod settings;
 mod shape;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 mod texture;
 mod upgrade;
 
