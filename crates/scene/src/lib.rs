@@ -1,7 +1,6 @@
 //! Internal to Whitecap, with no stable API: the pbrt scene loader.
 //!
 //! It turns pbrt's text and the files that it names into one flat scene, and knows no back end.
-#![allow(dead_code, unused_variables)]
 
 mod assemble;
 pub mod camera;
@@ -12,6 +11,7 @@ mod diagnostics;
 mod files;
 pub mod film;
 mod filter;
+pub mod fuzzing;
 mod light;
 pub mod limits;
 mod material;

@@ -1,6 +1,6 @@
 //! The `MakeNamedMedium` directive.
 
-mod nanovdb;
+pub(crate) mod nanovdb;
 mod presets;
 mod voxels;
 

@@ -25,7 +25,7 @@ fn index(point: UVec3, size: UVec3) -> usize {
 }
 
 /// A grid, with a margin of one brick of background all round.
-pub(super) struct Voxels<T> {
+pub(crate) struct Voxels<T> {
     pub medium_from_voxel: DMat4,
     /// The part that counts, in voxels.
     pub bounds: Bounds,

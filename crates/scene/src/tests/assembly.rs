@@ -13,8 +13,12 @@ fn primitives_come_in_three_runs_and_alike_neighbours_share_a_geometry() {
     ))
     .flat;
     let world = flat.prototypes[0];
-    assert_eq!([world.opaque_triangles, world.alpha_triangles, world.shapes].map(|run| run.range()), [0..2, 2..3, 3..5]);
-    let geometries: Vec<_> = flat.geometries.iter().map(|geometry| (geometry.first_primitive, geometry.flags)).collect();
+    assert_eq!(
+        [world.opaque_triangles, world.alpha_triangles, world.shapes].map(|run| run.range()),
+        [0..2, 2..3, 3..5]
+    );
+    let geometries: Vec<_> =
+        flat.geometries.iter().map(|geometry| (geometry.first_primitive, geometry.flags)).collect();
     assert_eq!(geometries, [(0, 0), (2, Geometry::HAS_ALPHA), (3, 0)]);
     assert!(flat.bounds.min.abs_diff_eq(Vec3::NEG_ONE, 1e-4) && flat.bounds.max.abs_diff_eq(Vec3::ONE, 1e-4));
 }
@@ -53,7 +57,8 @@ fn names_may_be_used_before_they_are_defined() {
            Texture "holes" "float" "checkerboard""#
     ))
     .flat;
-    let needed = Features::union([Features::CONDUCTOR, Features::HOMOGENEOUS_MEDIA, Features::ALPHA, Features::INSTANCES]);
+    let needed =
+        Features::union([Features::CONDUCTOR, Features::HOMOGENEOUS_MEDIA, Features::ALPHA, Features::INSTANCES]);
     assert_eq!(flat.features & (needed | Features::DIFFUSE), needed);
     assert_eq!((flat.geometries[0].inside, flat.geometries[0].outside), (0, NONE));
 }
@@ -96,7 +101,8 @@ fn moving_shapes_become_instances_even_inside_objects() {
 
 #[test]
 fn emitters_get_one_light_for_each_primitive() {
-    let scene = load(&format!(r#"WorldBegin {TRIANGLE} AreaLightSource "diffuse" {TRIANGLE} "float alpha" 0 Shape "sphere""#));
+    let scene =
+        load(&format!(r#"WorldBegin {TRIANGLE} AreaLightSource "diffuse" {TRIANGLE} "float alpha" 0 Shape "sphere""#));
     let emits: Vec<_> = scene.flat.geometries.iter().map(|geometry| geometry.first_light != NONE).collect();
     assert_eq!((emits, scene.counts.lights), (vec![false, true, true], 2));
 }

@@ -70,14 +70,17 @@ fn transforms_compose_as_in_pbrt() {
 #[test]
 fn the_camera_is_at_the_origin_without_loss_of_precision() {
     let camera = "LookAt 1e9 0 -5  1e9 0 0  0 1 0 Camera \"perspective\"";
-    let scene = load(&format!("{camera} WorldBegin Translate 1000000000.25 0 0 {TRIANGLE} CoordSysTransform \"camera\" {TRIANGLE}"));
+    let scene = load(&format!(
+        "{camera} WorldBegin Translate 1000000000.25 0 0 {TRIANGLE} CoordSysTransform \"camera\" {TRIANGLE}"
+    ));
     assert_eq!([positions(&scene)[1], positions(&scene)[4]], [vec3(1.25, 0.0, 5.0), Vec3::X]);
     assert_eq!(scene.spaces.world_from_render.w_axis, glam::dvec4(1e9, 0.0, -5.0, 1.0));
 }
 
 #[test]
 fn include_leaks_state_and_import_does_not() {
-    let folder = folder_with(&[("parts/move.pbrt", b"Include \"parts/step.pbrt\""), ("parts/step.pbrt", b"Translate 0 0 1")]);
+    let folder =
+        folder_with(&[("parts/move.pbrt", b"Include \"parts/step.pbrt\""), ("parts/step.pbrt", b"Translate 0 0 1")]);
     let depth = |text: &str| positions(&load_in(folder.path(), &world(&format!("{text} {TRIANGLE}"))))[0].z;
     assert_eq!(depth(r#"Include "parts/move.pbrt" Include "Parts\MOVE.pbrt" Include "parts\\step.pbrt""#), 3.0);
     assert_eq!(depth(r#"Import "parts/move.pbrt""#), 0.0);
@@ -107,7 +110,8 @@ fn inclusion_is_bounded() {
     let mut files = vec![("self".into(), "Include \"other\"".into()), ("other".into(), "Import \"./self\"".into())];
     files.extend((0..70).map(|level| (format!("deep{level}"), format!("Include \"deep{}\"", level + 1))));
     files.extend((0..40).map(|level| (format!("wide{level}"), format!("Include \"wide{}\" ", level + 1).repeat(2))));
-    let mut files: Vec<(&str, &[u8])> = files.iter().map(|(name, text): &(String, String)| (&**name, text.as_bytes())).collect();
+    let mut files: Vec<(&str, &[u8])> =
+        files.iter().map(|(name, text): &(String, String)| (&**name, text.as_bytes())).collect();
     files.push(("wide40", b""));
     let folder = folder_with(&files);
     for (name, expected) in [("self", "includes itself"), ("deep0", "limit of 64 levels"), ("wide0", "included past")] {

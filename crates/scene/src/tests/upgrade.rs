@@ -12,8 +12,14 @@ fn assert_upgrades(old: &str, new: &str) {
 #[test]
 fn settings_upgrade() {
     for (old, new) in [
-        (r#"Film "image" "float scale" 2 "float maxsampleluminance" 9"#, r#"Film "rgb" "float iso" 200 "float maxcomponentvalue" 9"#),
-        (r#"PixelFilter "gaussian" "float alpha" 8 "float xwidth" 1"#, r#"PixelFilter "gaussian" "float sigma" .25 "float xradius" 1"#),
+        (
+            r#"Film "image" "float scale" 2 "float maxsampleluminance" 9"#,
+            r#"Film "rgb" "float iso" 200 "float maxcomponentvalue" 9"#,
+        ),
+        (
+            r#"PixelFilter "gaussian" "float alpha" 8 "float xwidth" 1"#,
+            r#"PixelFilter "gaussian" "float sigma" .25 "float xradius" 1"#,
+        ),
         (r#"Sampler "random""#, r#"Sampler "independent""#),
         (r#"Sampler "02sequence""#, r#"Sampler "paddedsobol""#),
         (r#"Integrator "directlighting""#, r#"Integrator "path" "integer maxdepth" 1"#),
@@ -29,14 +35,19 @@ fn the_world_upgrades() {
     let checks = r#"Texture "c" "spectrum" "checkerboard" Texture "t" "spectrum" "scale""#;
     let painted = r#"Material "diffuse" "texture reflectance" "t""#;
     for (old, new) in [
-        (r#"Material "matte" "color Kd" [.1 .2 .3] "float sigma" 9"#, r#"Material "diffuse" "rgb reflectance" [.1 .2 .3]"#),
+        (
+            r#"Material "matte" "color Kd" [.1 .2 .3] "float sigma" 9"#,
+            r#"Material "diffuse" "rgb reflectance" [.1 .2 .3]"#,
+        ),
         (r#"Material "plastic" "float roughness" .2"#, r#"Material "coateddiffuse" "float roughness" .2"#),
         (r#"Material "uber" "rgb Ks" [0 0 0] "float index" 2 "rgb opacity" [1 1 1]"#, r#"Material "diffuse""#),
         (r#"Material "glass" "float index" 1.3 "rgb Kt" [1 1 1]"#, r#"Material "dielectric" "float eta" 1.3"#),
         (r#"Material "mirror""#, r#"Material "conductor" "spectrum eta" "metal-Ag-eta" "spectrum k" "metal-Ag-k""#),
         (r#"Material "translucent" "rgb Kd" [0 1 0]"#, r#"Material "diffusetransmission" "rgb transmittance" [0 1 0]"#),
         (
-            &format!(r#"{named} Material "mix" "string namedmaterial1" "a" "string namedmaterial2" "b" "rgb amount" [.2 .2 .2]"#),
+            &format!(
+                r#"{named} Material "mix" "string namedmaterial1" "a" "string namedmaterial2" "b" "rgb amount" [.2 .2 .2]"#
+            ),
             &format!(r#"{named} Material "mix" "string materials" ["b" "a"] "float amount" .2"#),
         ),
         (

@@ -54,7 +54,7 @@ struct Entry<'a> {
     expanded_len: usize,
 }
 
-pub(super) struct File<'a> {
+pub(crate) struct File<'a> {
     entries: Vec<Entry<'a>>,
 }
 
