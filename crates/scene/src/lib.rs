@@ -140,7 +140,7 @@ pub fn load(sources: &[Source], options: &LoadOptions) -> Result<Loaded, LoadErr
         Some(Source::Text { folder, .. }) => folder.clone(),
         _ => PathBuf::new(),
     };
-    let files = Arc::new(files::Files::new(folder));
+    let files = Arc::new(files::Files::new(folder, options.progress.clone()));
     let mut scene = describe::Description::new(Loader { options: options.clone(), files, ..Loader::default() });
     let mut parser = parse::Parser::new(&mut scene);
     let unread = sources.iter().filter(|source| !parser.parse_source(source)).count();

@@ -5,8 +5,6 @@ use crate::describe::{Description, Placing, PlyShape};
 use crate::files::Files;
 use crate::mesh::{Mesh, PlacedMesh};
 use crate::{Loader, Result, ply, shape};
-use rayon::prelude::*;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use whitecap_shading::{Features, NONE};
 
 pub(super) enum PlyMesh {
@@ -24,17 +22,10 @@ pub(super) fn read_while(
         (params.string("filename", "").to_owned(), *placing, params.texture("displacement").is_some())
     };
     let jobs: Vec<_> = scene.shapes.ply_shapes.iter().map(job).collect();
-    let (files, progress) = (scene.loader.files.clone(), scene.loader.options.progress.clone());
-    let (done, mut meshes) = (AtomicUsize::new(0), Vec::new());
-    let run = |(name, placing, displaced): &(String, Placing, bool)| {
-        let mesh = read(&files, name, placing, *displaced);
-        if let Some(progress) = &progress {
-            progress(done.fetch_add(1, Relaxed) + 1, jobs.len());
-        }
-        mesh
-    };
+    let (files, mut meshes) = (scene.loader.files.clone(), Vec::new());
+    let run = |(name, placing, displaced): (String, Placing, bool)| read(&files, &name, &placing, displaced);
     rayon::in_place_scope(|scope| {
-        scope.spawn(|_| meshes = jobs.par_iter().with_max_len(1).map(run).collect());
+        scope.spawn(|_| meshes = files.in_parallel(jobs, run));
         meanwhile(scene);
     });
     meshes

@@ -5,7 +5,7 @@ use crate::colour::{self, ColourSpace, Role};
 use crate::picture::{Encoding, Picture};
 use crate::{Loader, Params, Result};
 use glam::{Vec2, vec2};
-use rayon::prelude::*;
+
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -67,8 +67,7 @@ impl Images {
             let distinct = if picture.needs_enlarging() { wraps } else { &wraps[..1] };
             distinct.iter().map(|&wrap| picture.pyramid(wrap)).collect()
         };
-        let built: Vec<_> =
-            wanted.into_par_iter().map(|(file, wraps)| (pyramids(&file, &wraps), file, wraps)).collect();
+        let built = files.in_parallel(Vec::from_iter(wanted), |(file, wraps)| (pyramids(&file, &wraps), file, wraps));
 
         let mut images = Self::default();
         for (pyramids, (path, encoding), wraps) in built {
