@@ -12,27 +12,27 @@ pub(crate) struct Files {
     /// The top scene's folder, against which all paths resolve.
     folder: PathBuf,
     hash: AtomicU64,
-progress: Option<Progress>,
-/// The files that `in_parallel` has been given, and those that it has finished.
-expected: AtomicUsize,
-finished: AtomicUsize,
+    progress: Option<Progress>,
+    /// The files that `in_parallel` has been given, and those that it has finished.
+    expected: AtomicUsize,
+    finished: AtomicUsize,
 }
 
 impl Files {
     pub fn new(folder: PathBuf, progress: Option<Progress>) -> Self {
-Self { folder, progress, ..Self::default() }
-}
+        Self { folder, progress, ..Self::default() }
+    }
 
-/// Runs `load` for each of `files` on all cores, and reports the progress.
-pub fn in_parallel<T: Send, R: Send>(&self, files: Vec<T>, load: impl Fn(T) -> R + Sync + Send) -> Vec<R> {
-self.expected.fetch_add(files.len(), Relaxed);
-let report = |_: &R| {
-if let Some(progress) = &self.progress {
-progress(self.finished.fetch_add(1, Relaxed) + 1, self.expected.load(Relaxed));
-}
-};
-files.into_par_iter().with_max_len(1).map(load).inspect(report).collect()
-}
+    /// Runs `load` for each of `files` on all cores, and reports the progress.
+    pub fn in_parallel<T: Send, R: Send>(&self, files: Vec<T>, load: impl Fn(T) -> R + Sync + Send) -> Vec<R> {
+        self.expected.fetch_add(files.len(), Relaxed);
+        let report = |_: &R| {
+            if let Some(progress) = &self.progress {
+                progress(self.finished.fetch_add(1, Relaxed) + 1, self.expected.load(Relaxed));
+            }
+        };
+        files.into_par_iter().with_max_len(1).map(load).inspect(report).collect()
+    }
 
     /// The file that `name` means. Backslashes separate folders, and case may differ where only one file matches.
     pub fn resolve(&self, name: &str) -> Result<PathBuf, String> {

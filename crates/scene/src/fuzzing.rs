@@ -34,7 +34,15 @@ fn assert_sound(Loaded { flat, view, .. }: &Loaded) {
     assert!(flat.instances.iter().all(|instance| is_in(instance.prototype, flat.prototypes.len())));
     assert!(flat.vertices.iter().all(|vertex| vertex.position.is_finite() && vertex.normal.is_finite()));
     assert!(flat.floats.iter().all(|float| !float.is_nan()) && flat.vectors.iter().all(|vector| !vector.is_nan()));
-    let entries = (&flat.instances, &flat.motions, &flat.materials, &flat.texture_steps, &flat.quadrics, &flat.infinite_lights, &flat.media);
+    let entries = (
+        &flat.instances,
+        &flat.motions,
+        &flat.materials,
+        &flat.texture_steps,
+        &flat.quadrics,
+        &flat.infinite_lights,
+        &flat.media,
+    );
     let described = format!("{view:?} {entries:?} {:?}", &flat.lights[..flat.lights.len().min(100)]);
     if let Some(nan) = described.find("NaN") {
         panic!("a NaN after {}", &described[nan.saturating_sub(300)..nan]);

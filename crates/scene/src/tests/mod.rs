@@ -44,7 +44,10 @@ fn warnings(scene: &Loaded) -> String {
 /// All that a render depends on, for comparing two ways to write one scene.
 fn picture(Loaded { flat, view, .. }: &Loaded) -> String {
     let geometry = (&flat.vertices, &flat.primitives, &flat.geometries, &flat.shapes, &flat.instances);
-    format!("{view:?} {geometry:?} {:?}", (&flat.materials, &flat.texture_steps, &flat.quadrics, &flat.lights, &flat.media, &flat.floats))
+    format!(
+        "{view:?} {geometry:?} {:?}",
+        (&flat.materials, &flat.texture_steps, &flat.quadrics, &flat.lights, &flat.media, &flat.floats)
+    )
 }
 
 #[track_caller]
