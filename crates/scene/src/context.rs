@@ -4,7 +4,7 @@ use crate::diagnostics::{Diagnostics, Error, Result, Severity};
 use crate::files::Files;
 use crate::params::{Params, unknown};
 use crate::{LoadOptions, colour, light, limits, material, texture};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -18,6 +18,7 @@ pub(crate) struct Loader {
     pub options: LoadOptions,
     pub files: Arc<Files>,
     pub diagnostics: Diagnostics,
+    pub unused_parameters: HashSet<String>,
     /// Whether pbrt-v3's spellings have been met.
     pub is_upgraded: bool,
     pub named_materials: HashMap<String, NamedMaterial>,
@@ -36,6 +37,12 @@ pub(crate) struct Loader {
 pub(crate) enum NamedMaterial {
     Defined(Rc<Params>),
     Created(Result<u32>),
+}
+
+impl NamedMaterial {
+    pub fn definition(&self) -> Option<Rc<Params>> {
+        if let Self::Defined(params) = self { Some(params.clone()) } else { None }
+    }
 }
 
 impl Loader {
@@ -64,6 +71,7 @@ impl Loader {
                 None
             }
         };
+        params.skip_repeats(&mut self.unused_parameters);
         for (severity, location, message) in params.problems() {
             self.diagnostics.add(severity, Some(location), message);
         }

@@ -2,7 +2,7 @@
 
 use crate::{LoadError, limits};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer};
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fmt;
 use std::rc::Rc;
 
@@ -81,8 +81,12 @@ impl Diagnostic {
             let snippet = annotate_snippets::Snippet::source(&place.source_line)
                 .line_start(place.line)
                 .annotation(AnnotationKind::Primary.span(place.highlight.clone()));
-            group =
-                group.element(Origin::path(&place.file).line(place.line).char_column(place.column)).element(snippet);
+            // A snippet that names its file counts the column itself, which is wrong once a line is cut.
+            group = if place.source_line[..place.highlight.start].chars().count() + 1 == place.column {
+                group.element(snippet.path(&place.file))
+            } else {
+                group.element(Origin::path(&place.file).line(place.line).char_column(place.column)).element(snippet)
+            };
         }
         if coloured { Renderer::styled() } else { Renderer::plain() }.render(&[group])
     }
@@ -99,7 +103,8 @@ impl fmt::Display for Diagnostic {
 pub(crate) struct Diagnostics {
     files: Vec<(String, Rc<String>)>,
     found: Vec<(Option<Location>, Severity, String)>,
-    seen: HashSet<String>,
+    /// Where each message has been reported.
+    seen: HashMap<String, Vec<Option<Location>>>,
     errors: usize,
 }
 
@@ -110,13 +115,17 @@ impl Diagnostics {
         self.files.len() as u32 - 1
     }
 
-    /// A message is kept once, at its first location, since exporters repeat a mistake for every object.
+    /// Exporters repeat a mistake for every object, so a warning is kept once, and an error for its first few places.
     pub fn add(&mut self, severity: Severity, location: Option<Location>, message: String) {
         let is_error = severity == Severity::Error;
         let kept = if is_error { self.errors } else { self.found.len() - self.errors };
-        if kept < limits::MESSAGES && !self.seen.contains(&message) {
+        if kept >= limits::MESSAGES {
+            return;
+        }
+        let places = self.seen.entry(message.clone()).or_default();
+        if places.len() < if is_error { 10 } else { 1 } && !places.contains(&location) {
+            places.push(location);
             self.errors += usize::from(is_error);
-            self.seen.insert(message.clone());
             self.found.push((location, severity, message));
         }
     }

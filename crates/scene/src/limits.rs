@@ -31,7 +31,7 @@ pub const IMAGE_TEXELS: u64 = 1 << 28;
 /// Bricks of 8³ voxels in the box around a NanoVDB grid.
 pub const GRID_BRICKS: u32 = 1 << 26;
 /// How many times its own size a gzip file may expand to, once it is past `GZIP_FREE_BYTES`.
-pub const GZIP_RATIO: u64 = 200;
+pub const GZIP_RATIO: u64 = 100;
 pub const GZIP_FREE_BYTES: u64 = 64 << 20;
 /// Errors, and likewise warnings, that are reported.
 pub const MESSAGES: usize = 1000;

@@ -7,6 +7,7 @@ use crate::colour::ColourSpace;
 use crate::diagnostics::{Error, Location, Result, Severity};
 use glam::{Vec2, Vec3};
 use std::cell::{Cell, RefCell};
+use std::collections::HashSet;
 use std::fmt::Display;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -308,6 +309,16 @@ impl Params {
     /// The error for a directive whose `kind` is none of `known`.
     pub fn unknown_kind(&self, known: &[&str]) -> Error {
         self.error("", unknown("type", &self.kind, known.iter().copied()))
+    }
+
+    /// Accepts the unused parameters that are in `reported`, and adds the others. Finding a suggestion is too slow to
+    /// repeat for a million directives.
+    pub fn skip_repeats(&self, reported: &mut HashSet<String>) {
+        for param in self.list.iter().filter(|param| param.usage.get() == Use::Unused && !self.failed.get()) {
+            if !reported.insert(self.describe(&param.name, "")) {
+                param.accept();
+            }
+        }
     }
 
     /// What is wrong with the parameters that no getter could use.

@@ -202,8 +202,8 @@ impl Edit<'_> {
                 note(self.loader, param.location);
             }
         }
-        if self.params.has("mapname") {
-            self.rename("mapname", "filename");
+        if let Some(map) = self.take("mapname").filter(|map| map.strings() != [""]) {
+            self.params.list.push(Param::new("filename", map.declared, map.values, map.location));
             match &*self.params.kind {
                 "infinite" => factors.push(self.take_grey("L")),
                 "projection" => factors.push(self.take_grey("I")),

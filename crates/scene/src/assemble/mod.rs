@@ -3,8 +3,10 @@
 mod geometry;
 mod ply_shapes;
 
+use crate::context::NamedMaterial;
 use crate::describe::{Alpha, Description, Look, MaterialUse};
 use crate::diagnostics::{Error, Severity};
+use crate::picture::{self, Encoding};
 use crate::{Counts, LoadError, Loaded, Loader, light, medium, texture};
 use std::mem::take;
 use whitecap_shading::texture::FloatSlot;
@@ -75,6 +77,12 @@ impl Looks {
 /// The scene's index for each of the description's materials. One that fails gets the default's.
 fn create_materials(scene: &mut Description) -> Vec<u32> {
     let loader = &mut scene.loader;
+    let defined = loader.named_materials.values().filter_map(NamedMaterial::definition).collect::<Vec<_>>();
+    let inline = scene
+        .materials
+        .iter()
+        .filter_map(|used| if let MaterialUse::Inline(params) = used { Some(params) } else { None });
+    picture::preload(loader, inline.chain(defined.iter().map(|params| &**params)), "normalmap", Encoding::Linear);
     let create = |material: MaterialUse| match material {
         MaterialUse::Inline(params) => {
             let created = loader.add_material(&params);

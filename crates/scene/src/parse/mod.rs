@@ -287,6 +287,10 @@ fn look_at(numbers: [f64; 9]) -> Result<DMat4> {
 }
 
 fn affine(columns: [f64; 16]) -> Result<DMat4> {
+    if columns == [0.0; 16] {
+        // Some exporters hide an object this way.
+        return Ok(DMat4::from_diagonal(glam::DVec4::W));
+    }
     let mut matrix = DMat4::from_cols_array(&columns) / columns[15];
     // Exporters that invert a matrix leave rounding errors in its last row.
     if !matrix.is_finite() || matrix.row(3).truncate().length() > 1e-4 {

@@ -78,9 +78,10 @@ fn instances_land_where_their_shapes_would() {
     let direct = load(&format!("{camera} Scale 2 3 4 Translate 1 0 0 {TRIANGLE}"));
     let instanced = load(&format!(
         r#"{camera} ObjectBegin "a" Translate 1 0 0 {TRIANGLE} ObjectEnd
-           Scale 2 3 4 ObjectInstance "a" Scale 0 1 1 ObjectInstance "a""#
+           Scale 2 3 4 ObjectInstance "a" Scale 0 1 1 ObjectInstance "a"
+           Transform [0 0 0 0  0 0 0 0  0 0 0 0  0 0 0 0] ObjectInstance "a""#
     ));
-    let [instance] = instanced.flat.instances[..] else { panic!("the flattened instance should be left out") };
+    let [instance] = instanced.flat.instances[..] else { panic!("the flattened instances should be left out") };
     for (in_prototype, expected) in positions(&instanced).into_iter().zip(positions(&direct)) {
         assert!(instance.placement.render_from_object.point(in_prototype).abs_diff_eq(expected, 1e-4));
     }

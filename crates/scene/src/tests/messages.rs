@@ -74,6 +74,12 @@ fn all_problems_come_at_once_in_file_order() {
 }
 
 #[test]
+fn a_repeated_error_leaves_room_for_others() {
+    let found = errors(&world(&("Rotate 9 0 0 0\n".repeat(2000) + "Include \"gone.pbrt\"")));
+    assert_eq!((found.matches("the axis is zero").count(), found.matches("cannot find").count()), (10, 1));
+}
+
+#[test]
 fn unused_parameters_warn_once_and_fail_when_strict() {
     let text = world(&r#"Shape "sphere" "float raduis" 1 "string zmin" "low" "#.repeat(3));
     let scene = load(&text);

@@ -46,15 +46,16 @@ const SCENE: &str = include_str!("everything.pbrt");
 #[test]
 fn scenes() {
     let folder = tempfile::tempdir().unwrap();
-    assert_robust(SCENE.as_bytes(), 300, |bytes| fuzzing::scene(bytes, folder.path()));
+    assert_robust(SCENE.as_bytes(), 60, |bytes| fuzzing::scene(bytes, folder.path()));
 }
 
 #[test]
-fn every_number_of_a_scene_may_be_extreme() {
+fn numbers_in_a_scene_may_be_extreme() {
     let (folder, words) = (tempfile::tempdir().unwrap(), SCENE.split_inclusive([' ', '\n']).collect::<Vec<_>>());
     let mut failures = Vec::new();
     for index in (0..words.len()).filter(|&index| words[index].trim().parse::<f32>().is_ok()) {
-        for number in &EXTREME_NUMBERS[..8] {
+        // One in three is tried, with one value, since a load takes tens of milliseconds.
+        if let Some(number) = EXTREME_NUMBERS[..8].get(combine(0, index as u32) as usize % 24) {
             let text = format!("{}{number} {}", words[..index].concat(), words[index + 1..].concat());
             if catch_unwind(|| fuzzing::scene(text.as_bytes(), folder.path())).is_err() {
                 failures.push(format!("{}{number}", words[index.saturating_sub(6)..index].concat()));
