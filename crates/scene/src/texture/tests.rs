@@ -16,7 +16,7 @@ fn defined(textures: &[(&str, &str)]) -> Loader {
     let ramp = RgbaImage::from_fn(4, 4, |x, y| Rgba([51 * x as u8, 51 * y as u8, 153, 204]));
     ramp.save(folder.path().join("ramp.png")).unwrap();
     image::DynamicImage::from(ramp).into_rgb8().save(folder.path().join("opaque.png")).unwrap();
-    let mut loader = Loader { files: Files::new(folder.path().into()).into(), ..Loader::default() };
+    let mut loader = Loader { files: Files::new(folder.path().into(), None).into(), ..Loader::default() };
     let definition = |&(name, text): &(&str, &str)| Definition {
         name: name.into(),
         is_float: name.starts_with(char::is_lowercase),
