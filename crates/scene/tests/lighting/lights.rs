@@ -30,7 +30,7 @@ fn images() -> TempDir {
     let sunny = |uv: Vec2| vec3(0.3, uv.x, uv.y) + 20.0 * (-60.0 * uv.distance_squared(vec2(0.6, 0.45))).exp();
     write("sky.pfm", 37, 37, &sunny);
     write("wide.pfm", 32, 16, &|uv| Vec3::splat(if uv.x < 0.25 && uv.y < 0.5 { 1.0 } else { 0.0 }));
-    write("white.pfm", 4, 4, &|_| Vec3::ONE);
+    write("white.pfm", 64, 64, &|_| Vec3::ONE);
     folder
 }
 

@@ -15,12 +15,12 @@ pub fn medium(kind: &str, parameters: &str) -> String {
 }
 
 /// A grid of 20³ voxels in the unit cube whose density is x.
-fn ramp(name: &str, channels: usize) -> String {
+pub fn ramp(name: &str, channels: usize) -> String {
     let values = (0..8000 * channels).map(|i| format!("{} ", ((i / channels % 20) as f32 + 0.5) / 20.0));
     format!(r#""integer nx" 20 "integer ny" 20 "integer nz" 20 "{name}" [{}]"#, values.collect::<String>())
 }
 
-fn segment(from: Vec3, to: Vec3) -> Ray {
+pub fn segment(from: Vec3, to: Vec3) -> Ray {
     Ray { t_max: from.distance(to), ..endless(from, (to - from).normalize()) }
 }
 

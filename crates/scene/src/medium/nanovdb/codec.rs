@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use std::io::Read;
 
 pub const NONE: u16 = 0;
-pub const ZIP: u16 = 1;
-pub const BLOSC: u16 = 2;
+const ZIP: u16 = 1;
+const BLOSC: u16 = 2;
 
 const DAMAGED: &str = "its compressed data is damaged";
 

@@ -10,29 +10,29 @@ use whitecap_shading::math::Bounds;
 use whitecap_shading::medium::grid::BRICK;
 
 // Byte offsets in a grid.
-pub const VERSION: usize = 16;
-pub const MATRIX: usize = 384;
-pub const TRANSLATION: usize = 528;
-pub const CLASS: usize = 632;
-pub const VALUE_TYPE: usize = 636;
-pub const TREE: usize = 672;
+const VERSION: usize = 16;
+const MATRIX: usize = 384;
+const TRANSLATION: usize = 528;
+const CLASS: usize = 632;
+const VALUE_TYPE: usize = 636;
+const TREE: usize = 672;
 // In the root, which starts with the bounds of the active voxels.
-pub const TILE_COUNT: usize = 24;
+const TILE_COUNT: usize = 24;
 const BACKGROUND: usize = 28;
-pub const TILES: usize = 64;
+const TILES: usize = 64;
 const TILE_LEN: usize = 32;
-pub const LEAF_VALUES: usize = 96;
+const LEAF_VALUES: usize = 96;
 
 /// The layout of an inner node.
-pub struct Level {
+struct Level {
     /// Children along each edge, and bricks along each edge of a child.
-    pub children: u32,
-    pub child_bricks: i32,
-    pub child_mask: usize,
-    pub table: usize,
+    children: u32,
+    child_bricks: i32,
+    child_mask: usize,
+    table: usize,
 }
 
-pub const LEVELS: [Level; 2] = [
+const LEVELS: [Level; 2] = [
     Level { children: 32, child_bricks: 16, child_mask: 4128, table: 8256 },
     Level { children: 16, child_bricks: 1, child_mask: 544, table: 1088 },
 ];
