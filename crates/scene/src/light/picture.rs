@@ -3,7 +3,7 @@
 use crate::colour::ColourSpace;
 use crate::picture::{self, Encoding};
 use crate::{Loader, Params, Result};
-use glam::{IVec2, UVec2, Vec2, Vec3, ivec2, uvec2, vec2};
+use glam::{DVec3, IVec2, UVec2, Vec2, Vec3, ivec2, uvec2, vec2};
 use rayon::prelude::*;
 use std::f32::consts::{PI, TAU};
 use whitecap_shading::light::picture::{Picture, sphere_from_square, square_from_sphere};
@@ -32,13 +32,17 @@ impl RgbImage {
 
     /// The mean of luminance times a `weight` of the place in the unit square.
     pub fn mean_luminance(&self, weight: impl Fn(Vec2) -> f32 + Sync) -> f32 {
-        let (luminance, size) = (self.space.xyz_from_rgb().row(1).as_vec3(), self.size.as_vec2());
-        let row_sum = |(y, row): (usize, &[Vec3])| -> f64 {
-            let term = |(x, rgb): (usize, &Vec3)| rgb.dot(luminance) * weight((vec2(x as f32, y as f32) + 0.5) / size);
-            row.iter().enumerate().map(term).map(f64::from).sum()
+        self.space.luminance(self.mean(weight))
+    }
+
+    pub fn mean(&self, weight: impl Fn(Vec2) -> f32 + Sync) -> Vec3 {
+        let size = self.size.as_vec2();
+        let row_sum = |(y, row): (usize, &[Vec3])| -> DVec3 {
+            let term = |(x, rgb): (usize, &Vec3)| rgb * weight((vec2(x as f32, y as f32) + 0.5) / size);
+            row.iter().enumerate().map(term).map(|term| term.as_dvec3()).sum()
         };
-        let rows: Vec<f64> = self.texels.par_chunks(self.size.x as usize).enumerate().map(row_sum).collect();
-        (rows.iter().sum::<f64>() / self.texels.len() as f64) as f32
+        let rows: Vec<DVec3> = self.texels.par_chunks(self.size.x as usize).enumerate().map(row_sum).collect();
+        (rows.iter().sum::<DVec3>() / self.texels.len() as f64).as_vec3()
     }
 
     /// Appends the texels, times `scale`, to the scene's vectors.

@@ -3,7 +3,7 @@
 use super::picture::RgbImage;
 use super::{add_infinite, aim, distribution, emitted, factor_for, portal, scale};
 use crate::{Loader, Params, Result, colour};
-use glam::{DMat3, DMat4, UVec2, Vec3};
+use glam::{DMat3, DMat4, UVec2, Vec3, Vec3Swizzles};
 use std::f32::consts::{PI, TAU};
 use whitecap_shading::Span;
 use whitecap_shading::light::picture::{Picture, sphere_from_square};
@@ -56,8 +56,10 @@ pub(super) fn infinite(
     }
     let mut factor = 1.0;
     if params.float("illuminance", -1.0) > 0.0 {
-        // Half of the true illuminance, as in pbrt.
-        factor = factor_for(params, "illuminance", TAU * image.mean_luminance(|uv| sphere_from_square(uv).z.max(0.0)));
+        // pbrt finds half of the true illuminance, and weighs an EXR's channels in their stored order, blue first.
+        let upward = TAU * image.mean(|uv| sphere_from_square(uv).z.max(0.0));
+        let is_exr = params.string("filename", "").to_lowercase().ends_with(".exr");
+        factor = factor_for(params, "illuminance", image.space.luminance(if is_exr { upward.zyx() } else { upward }));
     }
     let scale = scale(params, factor)?;
     let white = SpectralCurve::from_dense(colour::unit_illuminant(loader, image.space));

@@ -13,7 +13,7 @@ const SHARED_CONSTANTS: usize = 16;
 /// Along each axis of a majorant grid.
 const MOST_CELLS: f32 = 64.0;
 /// A cell in which fewer collisions are expected costs more to cross than it saves.
-const COLLISIONS_PER_CELL: f32 = 1.5;
+const COLLISIONS_PER_CELL: f32 = 3.0;
 
 /// The points of a box of this size, z fastest.
 pub(super) fn points(size: UVec3) -> impl Iterator<Item = UVec3> {

@@ -19,7 +19,9 @@ fn from_file(name: &str, parameters: &str) -> String {
 
 fn uncompressed() -> Vec<u8> {
     let mut bytes = Vec::new();
-    flate2::read::GzDecoder::new(std::fs::File::open(grids().join("none.nvdb.gz")).unwrap()).read_to_end(&mut bytes).unwrap();
+    flate2::read::GzDecoder::new(std::fs::File::open(grids().join("none.nvdb.gz")).unwrap())
+        .read_to_end(&mut bytes)
+        .unwrap();
     bytes
 }
 
@@ -72,7 +74,11 @@ fn unusable_files_are_refused_with_their_cause() {
 #[test]
 fn damage_gives_an_error_or_a_usable_medium() {
     let (folder, mut rng) = (tempfile::tempdir().unwrap(), Rng::new(11));
-    let files = [uncompressed(), std::fs::read(grids().join("blosc.nvdb")).unwrap(), std::fs::read(grids().join("zip.nvdb")).unwrap()];
+    let files = [
+        uncompressed(),
+        std::fs::read(grids().join("blosc.nvdb")).unwrap(),
+        std::fs::read(grids().join("zip.nvdb")).unwrap(),
+    ];
     let mut refused = 0;
     for round in 0..240 {
         let mut bytes = files[round % 3].clone();

@@ -58,10 +58,6 @@ impl Node {
     /// Zero for an unused lane.
     #[inline(always)]
     fn importance(&self, &Receiver { position, normal }: &Receiver) -> Vec4 {
-        let widen = |[a, b, c, d]: [u32; 4]| {
-            let lanes = |f: fn(u32) -> f32| Vec4::new(f(a), f(b), f(c), f(d));
-            (lanes(|pair| f32::from_bits(pair & 0xffff_0000)), lanes(|pair| f32::from_bits(pair << 16)))
-        };
         let ((half_x, lobe_x), (half_y, lobe_y)) =
             (widen(self.half_size_and_lobe[0]), widen(self.half_size_and_lobe[1]));
         let ((half_z, lobe_z), (ambient, margin)) = (widen(self.half_size_and_lobe[2]), widen(self.ambient_and_margin));
@@ -77,6 +73,13 @@ impl Node {
         let cosine = height * inverse + if normal == Vec3::ZERO { 1.0 } else { 0.0 };
         intensity.max(Vec4::ZERO) * cosine.max(Vec4::ZERO) * (inverse * inverse)
     }
+}
+
+/// The upper and the lower float of each pair.
+#[inline(always)]
+fn widen([a, b, c, d]: [u32; 4]) -> (Vec4, Vec4) {
+    let (upper, lower) = (|pair: u32| f32::from_bits(pair & 0xffff_0000), |pair: u32| f32::from_bits(pair << 16));
+    (Vec4::new(upper(a), upper(b), upper(c), upper(d)), Vec4::new(lower(a), lower(b), lower(c), lower(d)))
 }
 
 /// A light and its probability.
