@@ -341,11 +341,14 @@ impl Params {
     }
 }
 
+/// How many names a suggestion looks at, since a scene may lack thousands and define thousands more.
+const MOST_CANDIDATES: usize = 300;
+
 const TRIPLES: &[Type] = &[Type::Point3, Type::Vector3, Type::Normal];
 
 /// `unknown <what> "<given>"`, with the nearest of the `known` names, or all of them if they are few.
 pub(crate) fn unknown<'a>(what: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let mut known: Vec<&str> = known.into_iter().collect();
+    let mut known: Vec<&str> = known.into_iter().take(MOST_CANDIDATES).collect();
     known.sort_unstable();
     let mut hint = suggestion(given, known.iter().copied());
     if hint.is_empty() && (1..=16).contains(&known.len()) {
@@ -356,8 +359,10 @@ pub(crate) fn unknown<'a>(what: &str, given: &str, known: impl IntoIterator<Item
 
 /// `; did you mean "…"?`, or nothing if no name is near.
 fn suggestion<'a>(given: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let given = given[..given.floor_char_boundary(100)].to_lowercase();
-    let likeness = |name: &'a str| (strsim::normalized_damerau_levenshtein(&given, &name.to_lowercase()), name);
-    let nearest = known.take(1000).filter(|name| name.len() < 100).map(likeness).max_by(|a, b| a.0.total_cmp(&b.0));
-    nearest.filter(|nearest| nearest.0 >= 0.5).map_or(String::new(), |(_, name)| format!("; did you mean \"{name}\"?"))
+    let (given, most) = (given.to_lowercase(), given.len().min(8).div_ceil(2));
+    let candidates =
+        known.take(MOST_CANDIDATES).filter(|name| name.len() < 100 && name.len().abs_diff(given.len()) <= most);
+    let nearest = candidates.map(|name| (strsim::osa_distance(&given, &name.to_lowercase()), name)).min();
+    let is_near = |&(edits, name): &(usize, &str)| edits <= most && 2 * edits <= name.len().max(given.len());
+    nearest.filter(is_near).map_or(String::new(), |(_, name)| format!("; did you mean \"{name}\"?"))
 }

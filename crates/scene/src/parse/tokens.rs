@@ -17,8 +17,9 @@ pub(super) struct Tokens {
     outer: Vec<Cursor>,
 }
 
+/// DOS editors end a file with 0x1a.
 fn is_blank(byte: u8) -> bool {
-    (1..=b' ').contains(&byte)
+    matches!(byte, b' ' | b'\t'..=b'\r' | 0x1a)
 }
 
 fn ends_word(byte: u8) -> bool {

@@ -93,7 +93,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<(Header, &[u8]), String> {
             ["format", "binary_little_endian", ..] => format = Some(Format::LittleEndian),
             ["format", "binary_big_endian", ..] => format = Some(Format::BigEndian),
             ["property", "list", length, scalar, name] => add(name, scalar, Some(length))?,
-            ["property", scalar, name, ..] => add(name, scalar, None)?,
+            ["property", scalar, name, ..] if scalar != "list" => add(name, scalar, None)?,
             ["element", name, count] if let Ok(count) = count.parse() => {
                 elements.push(Element { name: name.into(), count, properties: Vec::new() });
             }
