@@ -5,7 +5,7 @@
 use glam::{DVec3, dvec3};
 use std::collections::HashMap;
 use std::sync::LazyLock;
-use whitecap_shading::spectrum::{DENSE_LEN, SHORTEST_WAVELENGTH};
+use whitecap_shading::spectrum::{DENSE_LEN, LONGEST_WAVELENGTH, SHORTEST_WAVELENGTH};
 
 pub type Dense = [f32; DENSE_LEN];
 
@@ -45,8 +45,14 @@ fn from_wavelengths(value: impl Fn(f32) -> f32) -> Dense {
 
 /// Linear between `samples`, of which there is at least one, and zero outside them.
 pub fn piecewise_linear(samples: &[[f32; 2]]) -> Dense {
-    let range = samples[0][0]..=samples[samples.len() - 1][0];
-    from_wavelengths(|wavelength| if range.contains(&wavelength) { interpolate(samples, wavelength) } else { 0.0 })
+    let (first, last) = (samples[0][0], samples[samples.len() - 1][0]);
+    // A lone sample is a line one nanometre wide.
+    let (first, last) = if first == last { (first - 0.5, last + 0.5) } else { (first, last) };
+    from_wavelengths(|wavelength| {
+        // An entry stands for the half nanometre on each side of it, of which the list may cover a part.
+        let (low, high) = ((wavelength - 0.5).max(SHORTEST_WAVELENGTH), (wavelength + 0.5).min(LONGEST_WAVELENGTH));
+        interpolate(samples, wavelength) * ((high.min(last) - low.max(first)).max(0.0) / (high - low))
+    })
 }
 
 /// Constant beyond the ends.
@@ -148,8 +154,10 @@ mod tests {
     }
 
     #[test]
-    fn a_listed_spectrum_is_zero_outside_its_range() {
+    fn a_listed_spectrum_ends_where_its_list_does() {
         let spectrum = piecewise_linear(&[[400.0, 1.0], [500.0, 3.0]]);
-        assert_eq!([39, 40, 90, 140, 141].map(|index| spectrum[index]), [0.0, 1.0, 2.0, 3.0, 0.0]);
+        assert_eq!([39, 40, 90, 140, 141].map(|index| spectrum[index]), [0.0, 0.5, 2.0, 1.5, 0.0]);
+        assert_eq!(piecewise_linear(&[[360.0, 1.5], [830.0, 1.5]]), [1.5; DENSE_LEN]);
+        assert_eq!(piecewise_linear(&[[550.0, 2.0]]).iter().sum::<f32>(), 2.0);
     }
 }

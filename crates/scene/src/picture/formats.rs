@@ -7,6 +7,7 @@ use crate::colour::ColourSpace;
 use exr::prelude::{FlatSamples, MetaData, ReadChannels, ReadLayers};
 use glam::{UVec2, vec2};
 use half::f16;
+use image::codecs::hdr::HdrDecoder;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use std::io::Cursor;
 use std::path::Path;
@@ -18,6 +19,7 @@ pub(crate) fn decode(bytes: &[u8], path: &Path, encoding: Encoding) -> Result<Pi
     let picture = match bytes {
         [0x76, 0x2f, 0x31, 0x01, ..] => exr(bytes)?,
         [b'P', b'F' | b'f', b'\n' | b'\r' | b' ', ..] => pfm(bytes)?,
+        [b'#', b'?', ..] => common(bytes, ImageFormat::Hdr, encoding)?,
         _ => match image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled) {
             Some(format) => common(bytes, format, encoding)?,
             None if ImageFormat::from_path(path).ok() == Some(ImageFormat::Tga) => {
@@ -77,9 +79,11 @@ fn picture<T: Copy + PartialEq>(
 
 /// The formats of the `image` crate.
 fn common(bytes: &[u8], format: ImageFormat, png_encoding: Encoding) -> Result<Picture> {
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
-    reader.no_limits();
-    let decoder = reader.into_decoder()?;
+    let decoder: Box<dyn ImageDecoder> = match format {
+        // The strict decoder refuses the signature `#?RGBE`, which many programs write.
+        ImageFormat::Hdr => Box::new(HdrDecoder::new_nonstrict(bytes)?),
+        _ => Box::new(ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?),
+    };
     let size = claimed_size(decoder.dimensions().0 as usize, decoder.dimensions().1 as usize, bytes)?;
     // The decoder hides these fields of the headers: a PNG's colour type, and a QOI's transfer function.
     let (encoding, keep_alpha) = match format {

@@ -59,6 +59,14 @@ fn other_formats_have_their_own_encoding() {
 }
 
 #[test]
+fn an_hdr_may_have_either_signature() {
+    for signature in ["RADIANCE", "RGBE"] {
+        let header = format!("#?{signature}\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 1\n");
+        assert_eq!(read(&[header.as_bytes(), &[128, 64, 32, 130]].concat()).rgb(0, 0), vec3(2.0, 1.0, 0.5));
+    }
+}
+
+#[test]
 fn an_exr_names_its_colour_space() {
     let channels =
         SpecificChannels::rgb(|at: exr::math::Vec2<usize>| (at.x() as f32, f16::from_f32(at.y() as f32), 9f32));
