@@ -100,9 +100,9 @@ pub(crate) fn named(loader: &mut Loader, name: &str) -> Result<SpectralCurve> {
 
 /// An `.spd` file: what `listed` takes, with `#` comments.
 pub(crate) fn parse_file(bytes: &[u8]) -> Result<Dense> {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
     let mut numbers = Vec::new();
-    for (index, line) in text.lines().enumerate() {
+    for (index, line) in text.split(['\n', '\r']).enumerate() {
         for word in line.split('#').next().unwrap_or("").split_whitespace() {
             let number = word.parse().ok().filter(|number: &f32| number.is_finite());
             numbers.push(number.ok_or_else(|| format!("\"{word:.40}\" on line {} is not a finite number", index + 1))?);
@@ -229,7 +229,7 @@ mod tests {
 
     #[test]
     fn spectrum_files_are_read_or_refused_with_a_reason() {
-        assert_eq!(parse_file(b"\xef\xbb\xbf# lamp\r\n400 1 # blue\r\n500\t3").unwrap()[90], 2.0);
+        assert_eq!(parse_file(b"\xef\xbb\xbf# lamp\r\n400 1 # blue\r500\t3").unwrap()[90], 2.0);
         for (text, reason) in
             [("", "0 numbers"), ("400 1 500", "3 numbers"), ("500 1 400 1", "400 follows 500"), ("1\nnan", "line 2")]
         {
