@@ -1,1 +1,56 @@
-//! The kernels that start paths and add finished ones to the film.
+//! The kernels that start paths, keep their queues and add finished ones to the film.
+
+use crate::launch::{first_thread_and_count, for_each, kernels};
+use whitecap_shading::NONE;
+use whitecap_wavefront::state::Count;
+use whitecap_wavefront::{stages, warp};
+
+/// Paths for each lane of `sort`. All of a warp's share one atomic addition for each queue.
+const SORTED_AT_ONCE: usize = 4;
+
+kernels! {
+    fn advance(_, wave) {
+        for_each!(_only in ..1 => stages::advance(wave));
+    }
+
+    fn generate(scene, wave) {
+        for_each!(nth in ..wave.counter(Count::Fresh).get() => stages::generate(scene, wave, nth));
+    }
+
+    fn sort(scene, wave) {
+        let ((first_thread, threads), live) = (first_thread_and_count(), wave.counter(Count::Live).get());
+        let mut first = first_thread * SORTED_AT_ONCE as u32;
+        while first < live {
+            let index = |part: usize| first + part as u32 * warp::LANES + warp::lane();
+            let mut queues = [NONE; SORTED_AT_ONCE];
+            for (part, queue) in queues.iter_mut().enumerate() {
+                // Reading past the end would need a branch, which would keep the loads from overlapping.
+                let found = stages::queue_of(scene, wave, index(part).min(live - 1));
+                *queue = found.filter(|_| index(part) < live).unwrap_or(NONE);
+            }
+            // Lane q counts for queue q.
+            let (mut total, mut ranks) = (0, [0; SORTED_AT_ONCE]);
+            for queue in 0..wave.queue_count {
+                let mut count = 0;
+                for (own, rank) in queues.into_iter().zip(&mut ranks) {
+                    let lanes = warp::ballot(own == queue);
+                    *rank = if own == queue { count + warp::rank(lanes) } else { *rank };
+                    count += lanes.count_ones();
+                }
+                total = if warp::lane() == queue { count } else { total };
+            }
+            let start = if total > 0 { wave.queue_counter(warp::lane()).fetch_add(total) } else { 0 };
+            for (part, (queue, rank)) in queues.into_iter().zip(ranks).enumerate() {
+                let slot = warp::shuffle(warp::ALL, start, queue % warp::LANES) + rank;
+                if queue != NONE {
+                    wave.queues.write(queue * wave.capacity + slot, index(part));
+                }
+            }
+            first += threads * SORTED_AT_ONCE as u32;
+        }
+    }
+
+    fn resolve(scene, wave) {
+        for_each!(nth in ..wave.batch.pixels => stages::resolve(scene, wave, nth));
+    }
+}

@@ -4,6 +4,9 @@
 
 #[cfg(feature = "film")]
 mod film;
+#[cfg(any(feature = "film", feature = "medium", feature = "shade", feature = "survey", feature = "trace"))]
+#[allow(unused, reason = "each module uses a part")]
+mod launch;
 #[cfg(feature = "medium")]
 mod medium;
 #[cfg(feature = "optix")]

@@ -1,1 +1,22 @@
-//! The kernels that track rays through media.
+//! The kernels that only scenes with media or subsurface scattering load.
+
+use crate::launch::{for_each, kernels};
+use whitecap_shading::bvh::{BvhTracer, Portable};
+use whitecap_wavefront::stages;
+use whitecap_wavefront::state::Count;
+
+kernels! {
+    fn fly(scene, wave) {
+        for_each!(index in ..wave.counter(Count::Live).get() => stages::fly(scene, wave, index));
+    }
+
+    fn attenuate(scene, wave) {
+        let tracer = &BvhTracer::<Portable>::new(scene);
+        for_each!(index in ..wave.counter(Count::Shadows).get() => stages::attenuate(scene, wave, tracer, index));
+    }
+
+    fn resurface(scene, wave) {
+        let tracer = &BvhTracer::<Portable>::new(scene);
+        for_each!(index in ..wave.counter(Count::Live).get() => stages::resurface(scene, wave, tracer, index));
+    }
+}

@@ -1,1 +1,10 @@
-//! The kernels that shade surfaces.
+//! The shading kernel, which the driver compiles once for each queue.
+
+use crate::launch::{for_each, kernels};
+use whitecap_wavefront::stages;
+
+kernels! {
+    fn shade(scene, wave) {
+        for_each!(nth in ..stages::queue_len(wave) => stages::shade(scene, wave, nth));
+    }
+}

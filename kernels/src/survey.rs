@@ -1,1 +1,11 @@
-//! The kernels that survey what the camera sees.
+//! The kernel for every quantity but radiance.
+
+use crate::launch::{for_each, kernels};
+use whitecap_wavefront::stages;
+use whitecap_wavefront::state::Count;
+
+kernels! {
+    fn survey(scene, wave) {
+        for_each!(index in ..wave.counter(Count::Live).get() => stages::survey(scene, wave, index));
+    }
+}

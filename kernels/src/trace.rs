@@ -1,1 +1,88 @@
-//! The kernels of our own tracer.
+//! Our own tracer: persistent warps that take new rays as old ones finish (Aila and Laine 2009).
+
+use crate::launch::kernels;
+use whitecap_shading::bvh::{Portable, Stack, Traversal};
+use whitecap_shading::ray::{Hit, Ray};
+use whitecap_shading::{NONE, Scene};
+use whitecap_wavefront::state::{Count, Wave};
+use whitecap_wavefront::{stages, warp};
+
+macro_rules! tunable {
+    ($n:literal) => {{
+        let value: u32;
+        // SAFETY: a move.
+        unsafe { core::arch::asm!(concat!("mov.u32 {}, 0x7E57000", $n, ";"), out(reg32) value, options(pure, nomem, nostack)) };
+        value
+    }};
+}
+
+kernels! {
+    fn trace(scene, wave) {
+        trace_queue::<false>(scene, wave);
+    }
+
+    fn occlude(scene, wave) {
+        trace_queue::<true>(scene, wave);
+    }
+}
+
+#[inline(always)]
+fn ray<const SHADOWS: bool>(scene: Scene, wave: &Wave, index: u32) -> Ray {
+    if SHADOWS { wave.shadows.read(scene, index).0.ray } else { wave.paths.ray(scene, index) }
+}
+
+#[inline(always)]
+fn retire<const SHADOWS: bool>(scene: Scene, wave: &Wave, index: u32, hit: &Hit) {
+    if !SHADOWS {
+        wave.hits.write(scene, index, hit);
+    } else if hit.is_miss() {
+        stages::illuminate(scene, wave, index);
+    }
+}
+
+#[inline(always)]
+fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
+    let (count, cursor) = if SHADOWS { (Count::Shadows, Count::ShadowCursor) } else { (Count::Live, Count::PathCursor) };
+    let count = wave.counter(count).get();
+    let (mut stack, mut traversal, mut index) = (Stack::default(), Traversal::finished(), NONE);
+    // The rays that this warp has reserved.
+    let (mut next, mut end) = (0, 0);
+    loop {
+        let is_idle = !(traversal.has_node() | traversal.has_leaf());
+        if is_idle && index != NONE {
+            retire::<SHADOWS>(scene, wave, index, &traversal.hit());
+            index = NONE;
+        }
+        let idle = warp::ballot(is_idle);
+        if next >= end && end < count {
+            let first = if warp::lane() == 0 { wave.counter(cursor).fetch_add(tunable!(1)) } else { 0 };
+            next = warp::shuffle(warp::ALL, first, 0);
+            end = (next + tunable!(1)).min(count);
+        }
+        if next >= end && idle == warp::ALL {
+            return;
+        }
+        if is_idle && next + warp::rank(idle) < end {
+            index = next + warp::rank(idle);
+            traversal = Traversal::new(&ray::<SHADOWS>(scene, wave, index));
+        }
+        next += idle.count_ones();
+
+        let fewest_busy = if next >= count { 1 } else { tunable!(2) };
+        loop {
+            let at_node = traversal.has_node() & !traversal.has_leaf();
+            let (at_nodes, at_leaves) = (warp::ballot(at_node).count_ones(), warp::ballot(traversal.has_leaf()).count_ones());
+            if at_nodes + at_leaves < fewest_busy {
+                break;
+            }
+            if at_leaves * tunable!(3) >= at_nodes {
+                if traversal.has_leaf() {
+                    traversal.visit_leaf(scene, &mut stack, SHADOWS);
+                }
+            } else if at_node {
+                traversal.visit_node::<Portable>(scene, &mut stack);
+            }
+            traversal.resume(scene, &mut stack, || ray::<SHADOWS>(scene, wave, index));
+        }
+    }
+}

@@ -96,9 +96,16 @@ impl Traversal {
         }
     }
 
+    /// One with nothing left to do.
+    #[inline(always)]
+    pub fn finished() -> Self {
+        let ray = Ray { origin: Vec3::ZERO, direction: Vec3::Z, t_max: 0.0, time: 0.0, key: 0 };
+        Self { nodes: Group::EMPTY, ..Self::new(&ray) }
+    }
+
     /// Gives up whatever is left.
     #[inline(always)]
-    pub fn stop(&mut self) {
+    fn stop(&mut self) {
         (self.nodes.bits, self.leaves.bits, self.height, self.instance_height) = (0, 0, 0, 0);
     }
 

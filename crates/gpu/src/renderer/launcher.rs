@@ -1,0 +1,91 @@
+//! Queues stages on the card's stream, a few rounds ahead of the counts that come back.
+
+use super::programs::{Programs, THREADS_PER_BLOCK};
+use super::storage::{OptixParameters, ROUNDS_AHEAD, Storage};
+use crate::{Device, Event, GpuError, Result};
+use whitecap_shading::scene::SceneData;
+use whitecap_wavefront::backend::PassReport;
+use whitecap_wavefront::plan::Stage;
+use whitecap_wavefront::schedule::{Counts, Launcher};
+use whitecap_wavefront::state::{Count, Wave};
+
+pub struct GpuLauncher<'a> {
+    pub device: &'a Device,
+    pub programs: &'a Programs,
+    pub storage: &'a Storage,
+    scene: SceneData<'a>,
+    /// Rounds begun in this batch, and the address of the first one's paths.
+    rounds: usize,
+    even_paths: u64,
+    /// If stages are timed: the end of each, after the start of the first.
+    marks: Option<Vec<(&'static str, Event)>>,
+}
+
+impl<'a> GpuLauncher<'a> {
+    pub fn new(
+        device: &'a Device,
+        programs: &'a Programs,
+        storage: &'a Storage,
+        scene: SceneData<'a>,
+        timed: bool,
+    ) -> Result<Self> {
+        let marks = if timed { Some(vec![("", device.record_event()?)]) } else { None };
+        Ok(Self { device, programs, storage, scene, rounds: 0, even_paths: 0, marks })
+    }
+
+    /// Once the stream is idle.
+    pub fn report_times(&self, report: &mut PassReport) -> Result<()> {
+        for pair in self.marks.as_deref().unwrap_or_default().windows(2) {
+            report.add_time(pair[1].0, pair[1].1.since(&pair[0].1)?);
+        }
+        Ok(())
+    }
+
+    fn counters(&self, wave: &Wave) -> usize {
+        self.storage.offset(wave.counters.address(0))
+    }
+}
+
+impl Launcher for GpuLauncher<'_> {
+    type Error = GpuError;
+
+    fn start(&mut self, wave: &Wave) -> Result<()> {
+        (self.rounds, self.even_paths) = (0, wave.paths.throughputs.address(0));
+        if self.programs.optix().is_some() {
+            let odd = Wave { paths: wave.survivors, survivors: wave.paths, ..*wave };
+            self.storage.optix_parameters.write(0, &[*wave, odd].map(|wave| OptixParameters { scene: self.scene, wave }))?;
+        }
+        let counters = self.counters(wave);
+        self.storage.state.zero(counters..counters + Count::WORDS * size_of::<u32>())
+    }
+
+    fn launch(&mut self, stage: Stage, wave: &Wave, items: u32) -> Result<()> {
+        if let Some((tracer, program)) = self.programs.optix_program(stage) {
+            let (size, is_odd) = (size_of::<OptixParameters>(), wave.paths.throughputs.address(0) != self.even_paths);
+            let parameters = self.storage.optix_parameters.address() + u64::from(is_odd) * size as u64;
+            // SAFETY: `start` wrote the scene and this wave there, and the program stops at the wave's counts.
+            unsafe { tracer.launch(program, parameters, size, items) }?;
+        } else {
+            let stage_kernel = self.programs.kernel(stage);
+            let blocks = stage_kernel.blocks.min(items.div_ceil(THREADS_PER_BLOCK));
+            // SAFETY: every kernel takes a wave. This one lies in `storage`, and was laid out for the module's scene.
+            unsafe { stage_kernel.kernel.launch(blocks, THREADS_PER_BLOCK, wave) }?;
+        }
+        if let Some(marks) = &mut self.marks {
+            marks.push((stage.name(), self.device.record_event()?));
+        }
+        Ok(())
+    }
+
+    fn recent_counts(&mut self, wave: &Wave) -> Result<Option<Counts>> {
+        let mut readbacks = self.storage.readbacks.borrow_mut();
+        let (round, ring) = (self.rounds, readbacks.len());
+        readbacks[round % ring].start(&self.storage.state, self.counters(wave))?;
+        self.rounds += 1;
+        round.checked_sub(ROUNDS_AHEAD).map(|earlier| readbacks[earlier % ring].wait()).transpose()
+    }
+
+    fn final_counts(&mut self, wave: &Wave) -> Result<Counts> {
+        Ok(self.storage.state.read(self.counters(wave), 1)?[0])
+    }
+}

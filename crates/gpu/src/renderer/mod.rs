@@ -1,0 +1,116 @@
+//! The wavefront on a GPU.
+
+mod first_rays;
+mod launcher;
+mod programs;
+mod storage;
+
+use crate::optix::TracerChoice;
+use crate::{Device, DeviceScene, Result};
+use launcher::GpuLauncher;
+use programs::Programs;
+pub use programs::KernelUse;
+use std::ops::Range;
+use storage::Storage;
+use whitecap_shading::Scene;
+use whitecap_shading::scene::FlatScene;
+use whitecap_shading::view::View;
+use whitecap_wavefront::backend::{Backend, BackendError, PassReport, check_sums};
+use whitecap_wavefront::batch::Batch;
+use whitecap_wavefront::plan::Plan;
+use whitecap_wavefront::schedule::render_batch;
+
+pub struct Renderer {
+    device: Device,
+    scene: FlatScene,
+    tables: DeviceScene,
+    programs: Programs,
+    image: Option<Image>,
+    timed: bool,
+}
+
+/// An image in progress.
+struct Image {
+    view: View,
+    plan: Plan,
+    storage: Storage,
+}
+
+impl Renderer {
+    /// Builds the acceleration structure that the tracer needs, and copies the scene to the card.
+    pub fn new(device: Device, mut scene: FlatScene, choice: TracerChoice) -> Result<Self> {
+        let with_optix = choice.start(&device, |optix| {
+            whitecap_cpu::bvh::build_moving(&mut scene);
+            let tables = DeviceScene::upload(&device, &scene)?;
+            Ok((Programs::with_optix(optix, &scene, &tables)?, tables))
+        })?;
+        let (programs, tables) = match with_optix {
+            Some(started) => started,
+            None => {
+                whitecap_cpu::bvh::build(&mut scene);
+                (Programs::default(), DeviceScene::upload(&device, &scene)?)
+            }
+        };
+        Ok(Self { device, scene, tables, programs, image: None, timed: false })
+    }
+
+    /// "optix" or "cuda".
+    pub fn tracer_name(&self) -> &'static str {
+        if self.programs.optix().is_some() { "optix" } else { "cuda" }
+    }
+
+    /// What the driver made of the kernels of the current image.
+    pub fn kernel_uses(&self) -> Vec<KernelUse> {
+        self.programs.uses()
+    }
+
+    fn start_image(&mut self, view: &View, sums: Option<&[f64]>, sum_count: usize) -> Result<()> {
+        self.image = None;
+        let plan = Plan::new(&self.scene, view);
+        let data = self.tables.data(&self.scene, view);
+        self.programs.prepare(&self.device, &plan, &data)?;
+        let storage = Storage::new(&self.device, &plan, view, sums, sum_count)?;
+        let mut launcher = GpuLauncher::new(&self.device, &self.programs, &storage, data, false)?;
+        first_rays::check(&mut launcher, &self.scene, view, &plan)?;
+        drop(launcher);
+        self.image = Some(Image { view: *view, plan, storage });
+        Ok(())
+    }
+
+    fn image(&self) -> Result<&Image, BackendError> {
+        Ok(self.image.as_ref().ok_or("no image has been begun")?)
+    }
+}
+
+impl Backend for Renderer {
+    fn begin(&mut self, view: &View, sums: Option<&[f64]>) -> Result<(), BackendError> {
+        Ok(self.start_image(view, sums, check_sums(view, sums)?)?)
+    }
+
+    fn pass(&mut self, samples: Range<u32>) -> Result<PassReport, BackendError> {
+        let Image { view, plan, storage } = self.image()?;
+        let (on_host, on_card) = (self.scene.data(view), self.tables.data(&self.scene, view));
+        let mut launcher = GpuLauncher::new(&self.device, &self.programs, storage, on_card, self.timed)?;
+        let mut report = PassReport::default();
+        for batch in Batch::cover(0..view.film.pixel_count(), samples, view.film.size.x, storage.samples) {
+            render_batch(&mut launcher, Scene::new(&on_host), plan, storage.wave(plan, batch), &mut report)?;
+        }
+        self.device.synchronize("finishing a pass")?;
+        launcher.report_times(&mut report)?;
+        Ok(report)
+    }
+
+    fn sums(&mut self) -> Result<Vec<f64>, BackendError> {
+        Ok(self.image()?.storage.read_sums()?)
+    }
+
+    fn time_stages(&mut self, on: bool) {
+        self.timed = on;
+    }
+
+    fn device_memory(&self) -> Vec<(&'static str, u64)> {
+        self.device.memory_by_kind()
+    }
+}
+
+pub(crate) fn tune(name: &str, default: u32) -> u32 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) } // TUNE

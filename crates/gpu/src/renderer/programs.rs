@@ -1,0 +1,107 @@
+//! The code behind each stage: a CUDA kernel that the driver compiles for the stage's features, or an OptiX program.
+
+use crate::optix::{Optix, OptixTracer};
+use crate::{Device, DeviceScene, Kernel, Module, Ptx, Result};
+use rayon::prelude::*;
+use std::collections::HashMap;
+use whitecap_shading::Features;
+use whitecap_shading::scene::{FlatScene, SceneData};
+use whitecap_shading::transport::Shadow;
+use whitecap_shading::view::View;
+use whitecap_wavefront::plan::{Plan, Stage};
+
+pub const THREADS_PER_BLOCK: u32 = 128;
+
+pub struct StageKernel {
+    pub kernel: Kernel,
+    /// As many as the card runs at once.
+    pub blocks: u32,
+    usage: KernelUse,
+}
+
+/// What a compiled kernel takes of the card.
+#[derive(Clone, Debug)]
+pub struct KernelUse {
+    pub stage: &'static str,
+    pub registers: u32,
+    /// Each thread's stack and spills.
+    pub local_bytes: u32,
+}
+
+#[derive(Default)]
+pub struct Programs {
+    /// With the stages of its programs, in order.
+    optix: Option<(OptixTracer, Vec<Stage>)>,
+    /// Kept from image to image.
+    modules: HashMap<(&'static str, Features), Module>,
+    kernels: Vec<(Stage, StageKernel)>,
+}
+
+impl Programs {
+    pub fn with_optix(optix: &Optix, scene: &FlatScene, tables: &DeviceScene) -> Result<Self> {
+        let mut stages = vec![Stage::Trace, Stage::Occlude];
+        stages.extend(scene.features.intersects(Shadow::ATTENUATING).then_some(Stage::Attenuate));
+        stages.extend(scene.features.intersects(Features::SUBSURFACE).then_some(Stage::Resurface));
+        let names: Vec<_> = stages.iter().map(|stage| format!("__raygen__{}", stage.name())).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let view = &View::default();
+        let mut on_card = tables.data(scene, view);
+        on_card.features = Plan::tracing_features(scene.features);
+        let tracer = OptixTracer::new(optix, &scene.data(view), &on_card, &names)?;
+        Ok(Self { optix: Some((tracer, stages)), ..Self::default() })
+    }
+
+    /// Compiles, side by side, whatever `plan` needs and is not there yet, and gives each module the scene.
+    pub fn prepare(&mut self, device: &Device, plan: &Plan, scene: &SceneData) -> Result<()> {
+        let stages = [Stage::Advance].iter().chain(&plan.round).chain(&[Stage::Resolve]).copied();
+        let stages: Vec<_> = stages.filter(|stage| self.optix.is_none() || !stage.traces_rays()).collect();
+        let key = |stage: Stage| (module_of(stage).name, plan.features_of(stage));
+        let missing: HashMap<_, _> =
+            stages.iter().map(|&stage| (key(stage), stage)).filter(|(key, _)| !self.modules.contains_key(key)).collect();
+        let load = |(key, stage): ((&'static str, Features), Stage)| {
+            let limit = super::tune(&format!("T_REG_{}", key.0), 0); // TUNE
+            Ok((key, Module::load(device, module_of(stage), key.1, (limit > 0).then_some(limit))?))
+        };
+        self.modules.extend(missing.into_par_iter().map(load).collect::<Result<Vec<_>>>()?);
+
+        self.kernels.clear();
+        for stage in stages {
+            let module = &self.modules[&key(stage)];
+            module.set_params(scene)?;
+            let kernel = module.kernel(stage.name())?;
+            let blocks = kernel.blocks_per_multiprocessor(THREADS_PER_BLOCK)? * device.card().multiprocessors;
+            let usage = KernelUse { stage: stage.name(), registers: kernel.registers()?, local_bytes: kernel.local_bytes()? };
+            log::debug!("{usage:?}, {blocks} blocks, features {:#x}", key(stage).1.0);
+            self.kernels.push((stage, StageKernel { kernel, blocks, usage }));
+        }
+        Ok(())
+    }
+
+    pub fn optix(&self) -> Option<&OptixTracer> {
+        self.optix.as_ref().map(|(tracer, _)| tracer)
+    }
+
+    /// OptiX's tracer and its program for the stage, if OptiX runs it.
+    pub fn optix_program(&self, stage: Stage) -> Option<(&OptixTracer, usize)> {
+        let (tracer, stages) = self.optix.as_ref()?;
+        Some((tracer, stages.iter().position(|known| *known == stage)?))
+    }
+
+    pub fn kernel(&self, stage: Stage) -> &StageKernel {
+        &self.kernels.iter().find(|(known, _)| *known == stage).expect("the stage is in the prepared plan").1
+    }
+
+    pub fn uses(&self) -> Vec<KernelUse> {
+        self.kernels.iter().map(|(_, kernel)| kernel.usage.clone()).collect()
+    }
+}
+
+fn module_of(stage: Stage) -> Ptx<'static> {
+    match stage {
+        Stage::Advance | Stage::Generate | Stage::Sort | Stage::Resolve => Ptx::FILM,
+        Stage::Trace | Stage::Occlude => Ptx::TRACE,
+        Stage::Resurface | Stage::Fly | Stage::Attenuate => Ptx::MEDIUM,
+        Stage::Shade { .. } => Ptx::SHADE,
+        Stage::Survey => Ptx::SURVEY,
+    }
+}

@@ -1,0 +1,119 @@
+//! The card's memory for one image: the film, and as large a wavefront as is useful and fits.
+
+use crate::{Buffer, Device, Readback, Result};
+use std::cell::RefCell;
+use whitecap_shading::Table;
+use whitecap_shading::scene::SceneData;
+use whitecap_shading::transport::PixelSums;
+use whitecap_shading::view::View;
+use whitecap_wavefront::batch::Batch;
+use whitecap_wavefront::column::Column;
+use whitecap_wavefront::plan::Plan;
+use whitecap_wavefront::schedule::Counts;
+use whitecap_wavefront::state::Wave;
+
+/// Enough that the start and end of a launch hardly matter, and few enough that a launch takes milliseconds on any card.
+const PATHS_PER_MULTIPROCESSOR: u32 = 1 << 16;
+/// How often the wavefront is refilled before a batch lets it run dry.
+const SAMPLES_PER_PATH: u32 = 16;
+const FEWEST_PATHS: u32 = 1 << 12;
+/// The host runs this many rounds ahead of the counts that it has seen.
+pub const ROUNDS_AHEAD: usize = 2;
+
+const WAVEFRONT: &str = "wavefront";
+
+/// What OptiX's programs find in `params`.
+pub type OptixParameters<'a> = whitecap_wavefront::state::Launch<'a>;
+
+pub struct Storage {
+    pub paths: u32,
+    /// In one batch.
+    pub samples: u32,
+    pub state: Buffer,
+    /// One `OptixParameters` for even rounds and one for odd.
+    pub optix_parameters: Buffer,
+    pub readbacks: RefCell<Vec<Readback<Counts>>>,
+    geometry_queues: Buffer,
+    sums: Buffer,
+    sums_per_pixel: u64,
+}
+
+impl Storage {
+    pub fn new(device: &Device, plan: &Plan, view: &View, earlier: Option<&[f64]>, sum_count: usize) -> Result<Self> {
+        let film_bytes = sum_count * size_of::<f64>();
+        device.check_fits(&[("film", film_bytes as u64), (WAVEFRONT, Wave::bytes(plan, FEWEST_PATHS, FEWEST_PATHS))])?;
+        let sums = device.alloc("film", film_bytes)?;
+        match earlier {
+            Some(earlier) => sums.write(0, earlier)?,
+            None => sums.zero(0..film_bytes)?,
+        }
+        let geometry_queues = device.upload(WAVEFRONT, &plan.geometry_queues)?;
+        let optix_parameters = device.alloc(WAVEFRONT, 2 * size_of::<OptixParameters>())?;
+
+        let job = u64::from(view.film.pixel_count()) * u64::from(view.sampler.samples_per_pixel);
+        let most_paths = device.card().multiprocessors * super::tune("T_PATHS", PATHS_PER_MULTIPROCESSOR);
+        // A quarter stays free, for the driver's stacks, a denoiser and the desktop.
+        let (paths, samples) = sizes(plan, most_paths, job, device.free_memory()? / 4 * 3);
+        Ok(Self {
+            paths,
+            samples,
+            state: device.alloc(WAVEFRONT, Wave::bytes(plan, paths, samples) as usize)?,
+            optix_parameters,
+            readbacks: RefCell::new((0..=ROUNDS_AHEAD).map(|_| Readback::new(device)).collect::<Result<_>>()?),
+            geometry_queues,
+            sums,
+            sums_per_pixel: PixelSums::stride(&view.film).into(),
+        })
+    }
+
+    /// Only the card may read through the result.
+    pub fn wave(&self, plan: &Plan, batch: Batch) -> Wave<'_> {
+        // SAFETY: each buffer has the size given, and lives as long as the borrow. Stages write path state before they
+        // read it.
+        unsafe {
+            let film = Column::new(self.sums.address(), self.sums.len() / size_of::<f64>());
+            Wave {
+                batch,
+                sums: film.starting_at(u64::from(batch.first_pixel) * self.sums_per_pixel),
+                geometry_queues: Table::from_address(self.geometry_queues.address(), plan.geometry_queues.len()),
+                ..Wave::new(plan, self.paths, self.samples, self.state.address())
+            }
+        }
+    }
+
+    /// Where an address of the wave is in `state`.
+    pub fn offset(&self, address: u64) -> usize {
+        (address - self.state.address()) as usize
+    }
+
+    pub fn read_sums(&self) -> Result<Vec<f64>> {
+        self.sums.read(0, self.sums.len() / size_of::<f64>())
+    }
+}
+
+const _: () = assert!(size_of::<OptixParameters>() <= 4096 && size_of::<SceneData>() <= 4096, "`params` has 4096 bytes");
+
+/// The paths in flight and the samples in a batch, for a job of this many samples.
+fn sizes(plan: &Plan, most_paths: u32, job: u64, bytes: u64) -> (u32, u32) {
+    let job = job.clamp(FEWEST_PATHS.into(), u32::MAX.into()) as u32;
+    let mut paths = most_paths.min(job);
+    loop {
+        let samples = paths.saturating_mul(super::tune("T_REFILLS", SAMPLES_PER_PATH)).min(job);
+        if Wave::bytes(plan, paths, samples) <= bytes {
+            return (paths, samples);
+        } else if paths <= FEWEST_PATHS {
+            return (FEWEST_PATHS, FEWEST_PATHS);
+        }
+        paths = (paths / 4 * 3).max(FEWEST_PATHS);
+    }
+}
+
+#[test]
+fn the_wavefront_shrinks_to_the_job_and_to_memory() {
+    let plan = Plan::new(&Default::default(), &View::default());
+    assert_eq!(sizes(&plan, 1 << 20, 1 << 40, u64::MAX), (1 << 20, 1 << 24));
+    assert_eq!(sizes(&plan, 1 << 20, 10_000, u64::MAX), (10_000, 10_000));
+    let (paths, samples) = sizes(&plan, 1 << 20, 1 << 40, 50 << 20);
+    assert!((35 << 20..=50 << 20).contains(&Wave::bytes(&plan, paths, samples)));
+    assert_eq!(sizes(&plan, 1 << 20, 1 << 40, 0), (FEWEST_PATHS, FEWEST_PATHS));
+}
