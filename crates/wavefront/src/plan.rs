@@ -2,6 +2,7 @@
 
 use crate::state::Wave;
 use whitecap_shading::Features;
+use whitecap_shading::bsdf::MODELS;
 use whitecap_shading::scene::FlatScene;
 use whitecap_shading::transport::Shadow;
 use whitecap_shading::view::{Quantity, View};
@@ -44,21 +45,6 @@ impl Stage {
     }
 }
 
-/// The bits that tell one way of scattering from another.
-const MODELS: Features = Features::union([
-    Features::DIFFUSE,
-    Features::CONDUCTOR,
-    Features::DIELECTRIC,
-    Features::THIN_DIELECTRIC,
-    Features::DIFFUSE_TRANSMISSION,
-    Features::COATED_DIFFUSE,
-    Features::LAYERED,
-    Features::HAIR,
-    Features::MEASURED,
-    Features::SUBSURFACE,
-    Features::MIX,
-]);
-
 /// The bits that a shading kernel loses unless one of its materials has them.
 const OF_MATERIALS: Features = Features::union([MODELS, Features::BUMP, Features::DISPERSION]);
 const OF_TEXTURES: Features = Features::union([Features::TEXTURES, Features::EWA_FILTER, Features::DERIVATIVES]);
@@ -91,11 +77,19 @@ impl Plan {
         Self { features, round, queues, geometry_queues }
     }
 
+    /// Kernels that differ only in bits they never read would miss the driver's cache, so some are left out.
     pub fn features_of(&self, stage: Stage) -> Features {
         match stage {
             Stage::Shade { queue } => self.queues[queue as usize],
+            Stage::Trace | Stage::Occlude => Self::tracing_features(self.features),
             _ => self.features,
         }
+    }
+
+    /// What the stages that trace rays read of `features`.
+    pub fn tracing_features(features: Features) -> Features {
+        let reads_surfaces = features.intersects(Features::ALPHA | Features::SUBSURFACE | Shadow::ATTENUATING);
+        if reads_surfaces { features } else { features & (Features::INSTANCES | Features::MOVING_INSTANCES | Features::SHAPES) }
     }
 }
 

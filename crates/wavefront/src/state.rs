@@ -9,6 +9,7 @@ use crate::column::{Column, Counter};
 use glam::Vec3;
 use whitecap_shading::material::SubsurfaceEntry;
 use whitecap_shading::ray::{Hit, Ray};
+use whitecap_shading::scene::SceneData;
 use whitecap_shading::spectrum::{Spectrum, Wavelengths};
 use whitecap_shading::transport::{Path, Shadow, Status};
 use whitecap_shading::{Features, NONE, Scene, Table};
@@ -137,6 +138,11 @@ pub struct Hits {
 impl Hits {
     /// In place of a primitive: the path scatters in its medium at t.
     pub const IN_MEDIUM: u32 = NONE - 1;
+
+    /// Of the first hit's t, u, v and primitive.
+    pub fn address(&self) -> u64 {
+        self.places.address(0)
+    }
 
     #[inline(always)]
     pub fn read(&self, scene: Scene, index: u32) -> Hit {
@@ -275,6 +281,14 @@ impl Wave<'_> {
     pub fn push_shadow(&self, scene: Scene, shadow: &Shadow, sample: u32) {
         self.shadows.write(scene, self.counter(Count::Shadows).claim(), shadow, sample);
     }
+}
+
+/// The parameters of an OptiX launch, whose programs take no arguments.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct OptixParameters<'a> {
+    pub scene: SceneData<'a>,
+    pub wave: Wave<'a>,
 }
 
 #[cfg(not(target_arch = "nvptx64"))]

@@ -1,13 +1,13 @@
 //! Queues stages on the card's stream, a few rounds ahead of the counts that come back.
 
 use super::programs::{Programs, THREADS_PER_BLOCK};
-use super::storage::{OptixParameters, ROUNDS_AHEAD, Storage};
+use super::storage::{ROUNDS_AHEAD, Storage};
 use crate::{Device, Event, GpuError, Result};
 use whitecap_shading::scene::SceneData;
 use whitecap_wavefront::backend::PassReport;
 use whitecap_wavefront::plan::Stage;
 use whitecap_wavefront::schedule::{Counts, Launcher};
-use whitecap_wavefront::state::{Count, Wave};
+use whitecap_wavefront::state::{Count, OptixParameters, Wave};
 
 pub struct GpuLauncher<'a> {
     pub device: &'a Device,

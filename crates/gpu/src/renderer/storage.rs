@@ -3,14 +3,13 @@
 use crate::{Buffer, Device, Readback, Result};
 use std::cell::RefCell;
 use whitecap_shading::Table;
-use whitecap_shading::scene::SceneData;
 use whitecap_shading::transport::PixelSums;
 use whitecap_shading::view::View;
 use whitecap_wavefront::batch::Batch;
 use whitecap_wavefront::column::Column;
 use whitecap_wavefront::plan::Plan;
 use whitecap_wavefront::schedule::Counts;
-use whitecap_wavefront::state::Wave;
+use whitecap_wavefront::state::{OptixParameters, Wave};
 
 /// Enough that the start and end of a launch hardly matter, and few enough that a launch takes milliseconds on any card.
 const PATHS_PER_MULTIPROCESSOR: u32 = 1 << 16;
@@ -21,9 +20,6 @@ const FEWEST_PATHS: u32 = 1 << 12;
 pub const ROUNDS_AHEAD: usize = 2;
 
 const WAVEFRONT: &str = "wavefront";
-
-/// What OptiX's programs find in `params`.
-pub type OptixParameters<'a> = whitecap_wavefront::state::Launch<'a>;
 
 pub struct Storage {
     pub paths: u32,
@@ -91,7 +87,7 @@ impl Storage {
     }
 }
 
-const _: () = assert!(size_of::<OptixParameters>() <= 4096 && size_of::<SceneData>() <= 4096, "`params` has 4096 bytes");
+const _: () = assert!(size_of::<OptixParameters>() <= 4096, "`params` has 4096 bytes");
 
 /// The paths in flight and the samples in a batch, for a job of this many samples.
 fn sizes(plan: &Plan, most_paths: u32, job: u64, bytes: u64) -> (u32, u32) {
