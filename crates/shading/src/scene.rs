@@ -202,12 +202,19 @@ impl Scene<'static> {
 
 #[cfg(target_arch = "nvptx64")]
 impl Scene<'_> {
-    /// The host writes the mask over the number below before the driver compiles the module.
+    /// The host writes the mask over the number below before the driver compiles the module. The whole test is hidden
+    /// from LLVM, which would merge it with its neighbours into bit arithmetic that the driver cannot fold.
     #[inline(always)]
     pub fn has(self, features: Features) -> bool {
-        let mask: u64;
-        // SAFETY: a move of a constant.
-        unsafe { core::arch::asm!("mov.u64 {}, 0xFEA7FEA7FEA7FEA7;", out(reg64) mask, options(pure, nomem, nostack)) };
-        Features(mask).intersects(features)
+        let any: u32;
+        // SAFETY: arithmetic on constants.
+        unsafe {
+            core::arch::asm!(
+                "{{ .reg .b64 %both; .reg .pred %any; and.b64 %both, {1}, 0xFEA7FEA7FEA7FEA7;",
+                "setp.ne.b64 %any, %both, 0; selp.b32 {0}, 1, 0, %any; }}",
+                out(reg32) any, in(reg64) features.0, options(pure, nomem, nostack),
+            );
+        }
+        any != 0
     }
 }

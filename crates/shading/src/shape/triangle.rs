@@ -58,7 +58,7 @@ impl ShearedRay {
         let (a, b, c) = (project(x.x, y.x, z.x), project(x.y, y.y, z.y), project(x.z, y.z, z.z));
         let edge = |p: Vec2, q: Vec2| rounded_mul(p.x, q.y) - rounded_mul(p.y, q.x);
         let weights = vec3(edge(b, c), edge(c, a), edge(a, b));
-        if (weights.min_element() < 0.0) & (weights.max_element() > 0.0) {
+        if weights.cmplt(Vec3::ZERO).any() & weights.cmpgt(Vec3::ZERO).any() {
             return None;
         }
         // A triangle without area gives a NaN here, which fails the test below.
