@@ -52,6 +52,16 @@ fn cargo(subcommand: &str) -> Result<Command> {
 fn tidy(ptx: &str) -> String {
     let mut tidied = String::new();
     for line in ptx.lines() {
+        // A register that one branch leaves undefined would count as live around a kernel's whole loop.
+        if let Some((_, register)) = line.split_once("// implicit-def: ") {
+            let kind = match register.trim_end_matches(|c: char| c.is_ascii_digit()) {
+                "%p" => "pred",
+                "%rs" => "b16",
+                "%rd" => "b64",
+                _ => "b32",
+            };
+            tidied += &format!("mov.{kind} {register}, 0;\n");
+        }
         let code = line.split_once("//").map_or(line, |(code, _)| code);
         let words: Vec<&str> = code.split_whitespace().collect();
         if !words.is_empty() {

@@ -42,17 +42,18 @@ impl<'a> Ptx<'a> {
         self.text.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("unknown")
     }
 
-    /// The text with `features` in place of the number that `Scene::has` reads. The stamp is left out, so that the
+    /// The text with `features` in place of the numbers that `Scene::has` reads. The stamp is left out, so that the
     /// driver's disk cache outlives changes to the sources that do not reach this module.
     pub(crate) fn specialised(self, features: Features) -> String {
         let code = self.text.find(".version").map_or(self.text, |start| &self.text[start..]);
-        code.replace("0xFEA7FEA7FEA7FEA7", &format!("{:#018X}", features.0))
+        let [low, high] = [features.0 as u32, (features.0 >> 32) as u32].map(|half| format!("{half:#010X}"));
+        code.replace("0xFEA70000", &low).replace("0xFEA70001", &high)
     }
 }
 
 #[test]
 fn the_mask_replaces_every_placeholder() {
-    let text = "// stamp\n.version 7.0\nmov.u64 %a, 0xFEA7FEA7FEA7FEA7;\nmov.u64 %b, 0xFEA7FEA7FEA7FEA7;\n";
-    let expected = ".version 7.0\nmov.u64 %a, 0x00000000000000AB;\nmov.u64 %b, 0x00000000000000AB;\n";
-    assert_eq!(Ptx { name: "test", text }.specialised(Features(0xab)), expected);
+    let text = "// stamp\n.version 7.0\n0xFEA70000 0xFEA70001 0xFEA70000\n";
+    let expected = ".version 7.0\n0x000000AB 0x00000003 0x000000AB\n";
+    assert_eq!(Ptx { name: "test", text }.specialised(Features(0x3_0000_00ab)), expected);
 }

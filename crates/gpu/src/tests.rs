@@ -21,7 +21,7 @@ const STORE: Ptx = Ptx {
 {
 .reg .b64 %address, %mask, %first;
 ld.param.u64 %address, [destination];
-mov.u64 %mask, 0xFEA7FEA7FEA7FEA7;
+mov.b64 %mask, {0xFEA70000, 0xFEA70001};
 ld.const.u64 %first, [params];
 add.u64 %mask, %mask, %first;
 st.u64 [%address], %mask;

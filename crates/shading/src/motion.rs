@@ -37,7 +37,7 @@ impl Motion {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     pub fn placement_at(&self, time: f32) -> Placement {
         let render_from_object = self.at(clamp((time - self.start_time) * self.inverse_duration, 0.0, 1.0));
         Placement { render_from_object, object_from_render: inverse(&render_from_object) }

@@ -202,7 +202,7 @@ impl Scene<'static> {
 
 #[cfg(target_arch = "nvptx64")]
 impl Scene<'_> {
-    /// The host writes the mask over the number below before the driver compiles the module. The whole test is hidden
+    /// The host writes the mask over the two numbers below before the driver compiles the module. The whole test is hidden
     /// from LLVM, which would merge it with its neighbours into bit arithmetic that the driver cannot fold.
     #[inline(always)]
     pub fn has(self, features: Features) -> bool {
@@ -210,9 +210,9 @@ impl Scene<'_> {
         // SAFETY: arithmetic on constants.
         unsafe {
             core::arch::asm!(
-                "{{ .reg .b64 %both; .reg .pred %any; and.b64 %both, {1}, 0xFEA7FEA7FEA7FEA7;",
-                "setp.ne.b64 %any, %both, 0; selp.b32 {0}, 1, 0, %any; }}",
-                out(reg32) any, in(reg64) features.0, options(pure, nomem, nostack),
+                "{{ .reg .b32 %low, %high; and.b32 %low, {1}, 0xFEA70000; and.b32 %high, {2}, 0xFEA70001; or.b32 {0}, %low, %high; }}",
+                out(reg32) any, in(reg32) features.0 as u32, in(reg32) (features.0 >> 32) as u32,
+                options(pure, nomem, nostack),
             );
         }
         any != 0
