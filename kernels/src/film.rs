@@ -10,11 +10,11 @@ const SORTED_AT_ONCE: usize = 4;
 
 kernels! {
     fn advance(_, wave) {
-        for_each!(_only in ..1 => stages::advance(wave));
+        for_each(1, |_| stages::advance(wave));
     }
 
     fn generate(scene, wave) {
-        for_each!(nth in ..wave.counter(Count::Fresh).get() => stages::generate(scene, wave, nth));
+        for_each(wave.counter(Count::Fresh).get(), |nth| stages::generate(scene, wave, nth));
     }
 
     fn sort(scene, wave) {
@@ -51,6 +51,6 @@ kernels! {
     }
 
     fn resolve(scene, wave) {
-        for_each!(nth in ..wave.batch.pixels => stages::resolve(scene, wave, nth));
+        for_each(wave.batch.pixels, |nth| stages::resolve(scene, wave, nth));
     }
 }

@@ -30,19 +30,18 @@ pub fn first_thread_and_count() -> (u32, u32) {
     ((block * threads + thread) & !(warp::LANES - 1), blocks * threads)
 }
 
-/// Runs `$body` for each `$index` below `$count`, with neighbours in one warp. A macro, since a closure of this size
-/// would not be inlined.
-macro_rules! for_each {
-    ($index:ident in ..$count:expr => $body:expr) => {{
-        let ((mut first, stride), count) = ($crate::launch::first_thread_and_count(), $count);
-        while first < count {
-            let $index = first + whitecap_wavefront::warp::lane();
-            if $index < count {
-                $body;
-            }
-            whitecap_wavefront::warp::converge();
-            first += stride;
+/// Runs `body` for each index below `count`, with neighbours in one warp.
+///
+/// A closure is optimised before it joins the loop. Code that joined it earlier would carry its uninitialised values,
+/// such as the payload of every `None`, from one iteration to the next, in a hundred registers.
+#[inline(always)]
+pub fn for_each(count: u32, body: impl Fn(u32)) {
+    let (mut first, stride) = first_thread_and_count();
+    while first < count {
+        if first + warp::lane() < count {
+            body(first + warp::lane());
         }
-    }};
+        warp::converge();
+        first += stride;
+    }
 }
-pub(crate) use for_each;

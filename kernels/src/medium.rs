@@ -7,16 +7,16 @@ use whitecap_wavefront::state::Count;
 
 kernels! {
     fn fly(scene, wave) {
-        for_each!(index in ..wave.counter(Count::Live).get() => stages::fly(scene, wave, index));
+        for_each(wave.counter(Count::Live).get(), |index| stages::fly(scene, wave, index));
     }
 
     fn attenuate(scene, wave) {
         let tracer = &BvhTracer::<Portable>::new(scene);
-        for_each!(index in ..wave.counter(Count::Shadows).get() => stages::attenuate(scene, wave, tracer, index));
+        for_each(wave.counter(Count::Shadows).get(), |index| stages::attenuate(scene, wave, tracer, index));
     }
 
     fn resurface(scene, wave) {
         let tracer = &BvhTracer::<Portable>::new(scene);
-        for_each!(index in ..wave.counter(Count::Live).get() => stages::resurface(scene, wave, tracer, index));
+        for_each(wave.counter(Count::Live).get(), |index| stages::resurface(scene, wave, tracer, index));
     }
 }

@@ -5,6 +5,6 @@ use whitecap_wavefront::stages;
 
 kernels! {
     fn shade(scene, wave) {
-        for_each!(nth in ..stages::queue_len(wave) => stages::shade(scene, wave, nth));
+        for_each(stages::queue_len(wave), |nth| stages::shade(scene, wave, nth));
     }
 }

@@ -6,6 +6,6 @@ use whitecap_wavefront::state::Count;
 
 kernels! {
     fn survey(scene, wave) {
-        for_each!(index in ..wave.counter(Count::Live).get() => stages::survey(scene, wave, index));
+        for_each(wave.counter(Count::Live).get(), |index| stages::survey(scene, wave, index));
     }
 }

@@ -40,6 +40,12 @@ fn retire<const SHADOWS: bool>(scene: Scene, wave: &Wave, index: u32, hit: &Hit)
     }
 }
 
+/// Optimised before it joins the loop, for the reason that `launch::for_each` gives.
+#[inline]
+fn visit_leaf<const SHADOWS: bool>(scene: Scene, traversal: &mut Traversal, stack: &mut Stack) {
+    traversal.visit_leaf(scene, stack, SHADOWS);
+}
+
 #[inline(always)]
 fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
     let (count, cursor) = if SHADOWS { (Count::Shadows, Count::ShadowCursor) } else { (Count::Live, Count::PathCursor) };
@@ -77,7 +83,7 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
             }
             if at_leaves * tunable!(3) >= at_nodes {
                 if traversal.has_leaf() {
-                    traversal.visit_leaf(scene, &mut stack, SHADOWS);
+                    visit_leaf::<SHADOWS>(scene, &mut traversal, &mut stack);
                 }
             } else if at_node {
                 traversal.visit_node::<Portable>(scene, &mut stack);

@@ -10,6 +10,7 @@ mod memory;
 mod module;
 mod optix;
 mod ptx;
+mod renderer;
 #[cfg(test)]
 mod tests;
 
@@ -19,3 +20,4 @@ pub use memory::{Buffer, DeviceScene, Readback};
 pub use module::{Kernel, Module};
 pub use optix::{Denoiser, Optix, OptixTracer, TracerChoice};
 pub use ptx::Ptx;
+pub use renderer::{KernelUse, Renderer};

@@ -89,7 +89,11 @@ impl Plan {
     /// What the stages that trace rays read of `features`.
     pub fn tracing_features(features: Features) -> Features {
         let reads_surfaces = features.intersects(Features::ALPHA | Features::SUBSURFACE | Shadow::ATTENUATING);
-        if reads_surfaces { features } else { features & (Features::INSTANCES | Features::MOVING_INSTANCES | Features::SHAPES) }
+        if reads_surfaces {
+            features
+        } else {
+            features & (Features::INSTANCES | Features::MOVING_INSTANCES | Features::SHAPES)
+        }
     }
 }
 

@@ -72,7 +72,11 @@ impl Engine {
                 whitecap_cpu::bvh::build(&mut flat);
                 on_cpu(Box::new(whitecap_cpu::Wavefront::new(Arc::new(flat))), "CPU wavefront")
             }
-            Target::Gpu(_device, _tracer) => return Err(Failure::gpu("the GPU back end is not connected yet")),
+            Target::Gpu(device, tracer) => {
+                let renderer = whitecap_gpu::Renderer::new(device.clone(), flat, tracer).map_err(Failure::gpu)?;
+                let name = format!("GPU, {} tracer ({})", renderer.tracer_name(), device.card().name);
+                Self { backend: Box::new(renderer), name, device: Some(device) }
+            }
         })
     }
 

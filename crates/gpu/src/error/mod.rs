@@ -82,6 +82,11 @@ pub(crate) enum Failure<'a> {
         code: u32,
         log: &'a str,
     },
+    /// The GPU's first rays do not hit what the CPU's hit.
+    WrongHits {
+        tracer: &'a str,
+        found: &'a str,
+    },
     Denoiser {
         code: u32,
         log: &'a str,
@@ -153,6 +158,11 @@ impl Failure<'_> {
                 let summary = format!("OptiX failed while {action} (error {code})");
                 let remedy = format!("use --tracer cuda, and {REPORT}");
                 (ErrorKind::Optix, Message { log, ..message(summary, driver, "", remedy) })
+            }
+            Self::WrongHits { tracer, found } => {
+                let summary = format!("the GPU's {tracer} tracer does not see the scene as the CPU does");
+                let remedy = format!("try the other --tracer, {}, and {REPORT}", update(machine.system));
+                (ErrorKind::Execution, message(summary, format!("{found}\n{driver}"), "", remedy))
             }
             Self::Denoiser { code, log } => {
                 (ErrorKind::Optix, Message { log, ..denoiser(machine, &driver, code, log) })

@@ -46,7 +46,8 @@ pub fn check(launcher: &mut GpuLauncher, flat: &FlatScene, view: &View, plan: &P
     let on_host = batches.par_iter().map(|batch| {
         let (pixel, random) = batch.locate(scene, 0);
         let ray = Path::from_camera(scene, pixel, random, &FilmSample::new(scene, random)).ray;
-        let hit = if has_bvh { CpuTracer::new(scene).closest_hit(&ray) } else { exhaustive_hit(scene, &ray, 2 * TESTS)? };
+        let hit =
+            if has_bvh { CpuTracer::new(scene).closest_hit(&ray) } else { exhaustive_hit(scene, &ray, 2 * TESTS)? };
         Some((!hit.is_miss()).then_some(hit.t))
     });
     let pairs: Vec<_> = on_host.zip(on_card).filter_map(|(host, card)| Some((host?, card))).collect();
@@ -65,7 +66,8 @@ fn disagreement(pairs: &[(Option<f32>, Option<f32>)]) -> Option<String> {
         (Some(host), Some(card)) => !((host - card).abs() / host).le(&1e-2),
         (host, card) => host.is_some() != card.is_some(),
     };
-    let (wrong, informative) = (pairs.iter().filter(differs).count(), pairs.iter().filter(|pair| **pair != (None, None)).count());
+    let (wrong, informative) =
+        (pairs.iter().filter(differs).count(), pairs.iter().filter(|pair| **pair != (None, None)).count());
     let (host, card) = pairs.iter().find(differs).filter(|_| wrong >= 2 && 2 * wrong > informative)?;
     let describe = |t: &Option<f32>| t.map_or("nothing".into(), |t| format!("a surface at distance {t}"));
     let example = format!("one finds {} on the GPU and {} on the CPU", describe(card), describe(host));

@@ -53,7 +53,9 @@ impl Launcher for GpuLauncher<'_> {
         (self.rounds, self.even_paths) = (0, wave.paths.throughputs.address(0));
         if self.programs.optix().is_some() {
             let odd = Wave { paths: wave.survivors, survivors: wave.paths, ..*wave };
-            self.storage.optix_parameters.write(0, &[*wave, odd].map(|wave| OptixParameters { scene: self.scene, wave }))?;
+            self.storage
+                .optix_parameters
+                .write(0, &[*wave, odd].map(|wave| OptixParameters { scene: self.scene, wave }))?;
         }
         let counters = self.counters(wave);
         self.storage.state.zero(counters..counters + Count::WORDS * size_of::<u32>())

@@ -8,8 +8,8 @@ mod storage;
 use crate::optix::TracerChoice;
 use crate::{Device, DeviceScene, Result};
 use launcher::GpuLauncher;
-use programs::Programs;
 pub use programs::KernelUse;
+use programs::Programs;
 use std::ops::Range;
 use storage::Storage;
 use whitecap_shading::Scene;
@@ -113,4 +113,6 @@ impl Backend for Renderer {
     }
 }
 
-pub(crate) fn tune(name: &str, default: u32) -> u32 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) } // TUNE
+pub(crate) fn tune(name: &str, default: u32) -> u32 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+} // TUNE

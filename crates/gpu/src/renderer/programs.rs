@@ -56,8 +56,11 @@ impl Programs {
         let stages = [Stage::Advance].iter().chain(&plan.round).chain(&[Stage::Resolve]).copied();
         let stages: Vec<_> = stages.filter(|stage| self.optix.is_none() || !stage.traces_rays()).collect();
         let key = |stage: Stage| (module_of(stage).name, plan.features_of(stage));
-        let missing: HashMap<_, _> =
-            stages.iter().map(|&stage| (key(stage), stage)).filter(|(key, _)| !self.modules.contains_key(key)).collect();
+        let missing: HashMap<_, _> = stages
+            .iter()
+            .map(|&stage| (key(stage), stage))
+            .filter(|(key, _)| !self.modules.contains_key(key))
+            .collect();
         let load = |(key, stage): ((&'static str, Features), Stage)| {
             let limit = super::tune(&format!("T_REG_{}", key.0), 0); // TUNE
             Ok((key, Module::load(device, module_of(stage), key.1, (limit > 0).then_some(limit))?))
@@ -70,7 +73,8 @@ impl Programs {
             module.set_params(scene)?;
             let kernel = module.kernel(stage.name())?;
             let blocks = kernel.blocks_per_multiprocessor(THREADS_PER_BLOCK)? * device.card().multiprocessors;
-            let usage = KernelUse { stage: stage.name(), registers: kernel.registers()?, local_bytes: kernel.local_bytes()? };
+            let usage =
+                KernelUse { stage: stage.name(), registers: kernel.registers()?, local_bytes: kernel.local_bytes()? };
             log::debug!("{usage:?}, {blocks} blocks, features {:#x}", key(stage).1.0);
             self.kernels.push((stage, StageKernel { kernel, blocks, usage }));
         }

@@ -37,7 +37,8 @@ pub struct Storage {
 impl Storage {
     pub fn new(device: &Device, plan: &Plan, view: &View, earlier: Option<&[f64]>, sum_count: usize) -> Result<Self> {
         let film_bytes = sum_count * size_of::<f64>();
-        device.check_fits(&[("film", film_bytes as u64), (WAVEFRONT, Wave::bytes(plan, FEWEST_PATHS, FEWEST_PATHS))])?;
+        device
+            .check_fits(&[("film", film_bytes as u64), (WAVEFRONT, Wave::bytes(plan, FEWEST_PATHS, FEWEST_PATHS))])?;
         let sums = device.alloc("film", film_bytes)?;
         match earlier {
             Some(earlier) => sums.write(0, earlier)?,

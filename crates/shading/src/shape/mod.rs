@@ -173,9 +173,8 @@ impl Placement {
 pub fn passes_alpha(scene: Scene, ray: &Ray, hit: &crate::ray::Hit) -> bool {
     let surface = Surface::in_prototype(scene, ray, hit);
     let alpha = surface.geometry.alpha.evaluate(scene, &TextureContext::unfiltered(&surface));
-    // A shape can be met twice by one ray, once from each side.
-    let side = u32::from(surface.normal.dot(ray.direction) < 0.0);
-    alpha >= 1.0 || unit_float(combine(combine(ray.key, hit.instance), hit.primitive * 2 + side)) < alpha
+    // As in pbrt, a ray draws one number for each instance, so overlapping layers are no more opaque than the densest.
+    alpha >= 1.0 || unit_float(combine(ray.key, hit.instance)) < alpha
 }
 
 /// The nearest hit on a primitive that is not a triangle, alpha included. `ray` is in its prototype's space.
@@ -185,11 +184,11 @@ pub fn intersect_shape(scene: Scene, ray: &Ray, instance: u32, primitive: u32) -
     const MOST_CROSSINGS: u32 = 4;
     let Primitive { indices: [shape, ..], geometry } = scene.primitives().at(primitive);
     let mut t_min = 0.0;
-    for _ in 0..MOST_CROSSINGS {
+    for crossing in 0..MOST_CROSSINGS {
         let ShapeHit { t, u, v } = scene.shapes()[shape].intersect(scene, ray, t_min)?;
         let hit = crate::ray::Hit { t, instance, primitive, u, v };
         let has_alpha = scene.has(Features::ALPHA) && scene.geometries()[geometry].is(Geometry::HAS_ALPHA);
-        if !has_alpha || passes_alpha(scene, ray, &hit) {
+        if !has_alpha || passes_alpha(scene, &Ray { key: ray.key.wrapping_add(crossing), ..*ray }, &hit) {
             return Some(hit);
         }
         t_min = t;

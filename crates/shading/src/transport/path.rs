@@ -3,7 +3,7 @@
 use super::{FilmSample, Scatterer, Shadow};
 use crate::light::{self, Emission, Receiver};
 use crate::material::{self, Material, SubsurfaceEntry};
-use crate::math::{rsqrt, sqr, to_u32};
+use crate::math::{length, rsqrt, sqr, to_u32};
 use crate::medium::Flight;
 use crate::ray::{Hit, Ray, Tracer};
 use crate::sampler::{PathRandom, Rng};
@@ -72,7 +72,7 @@ pub struct Path {
     pub wavelength: f32,
     pub wavelengths: Wavelengths,
     pub medium: u32,
-    /// Undoes the change of radiance on refraction, which must not sway roulette.
+    /// Undoes a lens's weight and the change of radiance on refraction, which must not sway roulette.
     pub eta_scale: f32,
     /// For MIS, the last scattering event: its density (zero if specular), its position, and its packed normal.
     pub last_pdf: f32,
@@ -98,7 +98,7 @@ impl Path {
             wavelength: film.wavelength,
             wavelengths: Wavelengths::sample(film.wavelength),
             medium: scene.camera().medium,
-            eta_scale: 1.0,
+            eta_scale: 1.0 / weight.max(1e-20),
             last_pdf: 0.0,
             last_position: origin,
             last_normal: 0,
@@ -255,6 +255,9 @@ impl Path {
             let inverse_length = rsqrt(span.length_squared().max(1e-36));
             ray.direction = span * inverse_length;
             ray.t_max = span.length_squared() * inverse_length * Shadow::REACH;
+        } else if scene.has(Features::MEDIA) {
+            // As in pbrt, a light at infinity is only this far away, and so can shine into a fog without bounds.
+            ray.t_max = length(scene.bounds().size());
         }
         Shadow { ray, radiance, medium: scatterer.medium_towards(direction, self.medium), wavelength: self.wavelength }
     }

@@ -46,7 +46,7 @@ impl Path {
         let tint = if self.status.depth() == 0 { Spectrum::ONE } else { self.throughput };
         let camera_weight = self.throughput;
         let scatterer = SurfaceScatterer::new(scene, self, &mut surface, material, &context);
-        self.throughput = tint;
+        (self.throughput, self.eta_scale) = (tint, 1.0);
 
         let (surface, outgoing) = (scatterer.surface, -self.ray.direction);
         let is_guide = matches!(quantity, Quantity::GuideAlbedo | Quantity::GuideNormal);
