@@ -12,37 +12,26 @@ use glam::{Vec2, Vec3, Vec3Swizzles, vec2};
 /// Nodes along each axis. It is odd, so that a largest component of one half, which `unbounded` uses, is a node.
 pub const NODES: u32 = 29;
 
-/// A colour space as shading sees it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[repr(C, align(8))]
-pub struct RgbSpace {
-    /// The start of 3 × `NODES`³ entries in the scene's vectors.
-    pub table: u32,
-    /// The start of the space's white, a dense spectrum, in the scene's floats.
-    pub illuminant: u32,
-}
+/// A colour space's table: the start of 3 × `NODES`³ entries in the scene's vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct RgbTable(pub u32);
 
-impl RgbSpace {
+impl RgbTable {
     /// A reflectance. Components are clamped to [0, 1].
     #[inline(always)]
     pub fn albedo(self, scene: Scene, rgb: Vec3) -> SpectralCurve {
-        albedo(rgb, |entry| scene.vectors().at(self.table + entry).truncate())
+        albedo(rgb, |entry| scene.vectors().at(self.0 + entry).truncate())
     }
 
     /// A coefficient of any size. Negative components count as zero.
     #[inline(always)]
     pub fn unbounded(self, scene: Scene, rgb: Vec3) -> SpectralCurve {
-        unbounded(rgb, |entry| scene.vectors().at(self.table + entry).truncate())
-    }
-
-    /// Light, whose luminance is `rgb`'s.
-    #[inline(always)]
-    pub fn illuminant(self, scene: Scene, rgb: Vec3) -> SpectralCurve {
-        SpectralCurve { dense: self.illuminant, ..self.unbounded(scene, rgb) }
+        unbounded(rgb, |entry| scene.vectors().at(self.0 + entry).truncate())
     }
 }
 
-/// `RgbSpace::albedo` over a table that is kept anywhere.
+/// `RgbTable::albedo` over a table that is kept anywhere.
 #[inline(always)]
 pub fn albedo(rgb: Vec3, table: impl Fn(u32) -> Vec3) -> SpectralCurve {
     let rgb = rgb.max(Vec3::ZERO).min(Vec3::ONE);
@@ -54,7 +43,7 @@ pub fn albedo(rgb: Vec3, table: impl Fn(u32) -> Vec3) -> SpectralCurve {
     SpectralCurve { coefficients, scale: if largest > 0.0 { 1.0 } else { 0.0 }, dense: NONE }
 }
 
-/// `RgbSpace::unbounded` over a table that is kept anywhere.
+/// `RgbTable::unbounded` over a table that is kept anywhere.
 #[inline(always)]
 pub fn unbounded(rgb: Vec3, table: impl Fn(u32) -> Vec3) -> SpectralCurve {
     let (axis, largest, fractions) = file(rgb.max(Vec3::ZERO));

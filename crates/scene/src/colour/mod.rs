@@ -11,7 +11,7 @@ use crate::params::{SpectrumValue, unknown};
 use crate::{Loader, Params, Result};
 use glam::{Vec3, Vec4};
 use std::collections::HashMap;
-use whitecap_shading::rgb::{NODES, RgbSpace};
+use whitecap_shading::rgb::{NODES, RgbTable};
 use whitecap_shading::scene::FlatScene;
 use whitecap_shading::spectrum::{DENSE_LEN, SHORTEST_WAVELENGTH, SpectralCurve, Wavelengths};
 use whitecap_shading::{NONE, Span};
@@ -154,11 +154,11 @@ pub(crate) fn unit_illuminant(loader: &mut Loader, space: ColourSpace) -> u32 {
 }
 
 /// Puts the space's table in the scene, for colours that only shading knows.
-pub(crate) fn rgb_space(loader: &mut Loader, space: ColourSpace) -> RgbSpace {
+pub(crate) fn rgb_table(loader: &mut Loader, space: ColourSpace) -> RgbTable {
     let entries = (0..3 * NODES.pow(3)).map(|index| space.table_entry(index).extend(0.0));
     let table =
         loader.colours.tables.entry(space).or_insert_with(|| Span::append(&mut loader.flat.vectors, entries).start);
-    RgbSpace { table: *table, illuminant: illuminant(loader, space).dense }
+    RgbTable(*table)
 }
 
 /// The curve at each nanometre.

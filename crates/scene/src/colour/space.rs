@@ -94,12 +94,12 @@ impl ColourSpace {
         self.derived().fitter.table().iter().flat_map(Vec3::to_array).flat_map(f32::to_le_bytes).collect()
     }
 
-    /// As `RgbSpace::albedo` gives it in shading.
+    /// As `RgbTable::albedo` gives it in shading.
     pub fn albedo(self, rgb: Vec3) -> SpectralCurve {
         rgb::albedo(rgb, |index| self.table_entry(index))
     }
 
-    /// As `RgbSpace::unbounded` gives it in shading.
+    /// As `RgbTable::unbounded` gives it in shading.
     pub fn unbounded(self, rgb: Vec3) -> SpectralCurve {
         rgb::unbounded(rgb, |index| self.table_entry(index))
     }

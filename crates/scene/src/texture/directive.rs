@@ -58,7 +58,7 @@ pub(super) fn create(loader: &mut Loader, definition: &Definition) -> Result<Rc<
         ("wrinkled", true) => Ok(Node::pattern(Operation::Wrinkled(octaves(params)?), solid_mapping(definition, 1.0))),
         ("windy", true) => Ok(Node::pattern(Operation::Windy, solid_mapping(definition, 1.0))),
         ("marble", false) => {
-            let (variation, srgb) = (params.float("variation", 0.2), colour::rgb_space(loader, ColourSpace::Srgb));
+            let (variation, srgb) = (params.float("variation", 0.2), colour::rgb_table(loader, ColourSpace::Srgb));
             let marble = Operation::Marble { octaves: octaves(params)?, variation, srgb };
             Ok(Node::pattern(marble, solid_mapping(definition, params.float("scale", 1.0))))
         }

@@ -142,7 +142,7 @@ impl Imagemap {
             uv_offset: vec2(offset.x, 1.0 - offset.y),
             scale: self.scale,
             max_anisotropy: self.max_anisotropy,
-            rgb_table: if needs_table { colour::rgb_space(loader, space).table } else { NONE },
+            rgb_table: if needs_table { colour::rgb_table(loader, space).0 } else { NONE },
             filter: self.filter,
             wrap: self.wrap,
             meaning,

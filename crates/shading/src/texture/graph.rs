@@ -5,7 +5,7 @@ use super::noise::{Octaves, noise};
 use super::{TextureContext, curve, lookup};
 use crate::Scene;
 use crate::math::{floor, sin_cos, sqr, to_i32, to_u32};
-use crate::rgb::RgbSpace;
+use crate::rgb::RgbTable;
 use crate::spectrum::{SpectralCurve, Spectrum, Wavelengths};
 use glam::{Vec2, Vec3, Vec4, Vec4Swizzles, vec2, vec3};
 
@@ -56,7 +56,7 @@ pub enum Operation {
     Marble {
         octaves: Octaves,
         variation: f32,
-        srgb: RgbSpace,
+        srgb: RgbTable,
     },
 }
 

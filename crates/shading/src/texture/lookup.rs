@@ -2,7 +2,7 @@
 
 use crate::image::{Image, Wrap};
 use crate::math::{clamp, exp, floor, log2, sqrt, to_i32, to_u32};
-use crate::rgb::RgbSpace;
+use crate::rgb::RgbTable;
 use crate::spectrum::SpectralCurve;
 use crate::{Features, NONE, Scene};
 use glam::{Vec2, Vec3, Vec4, Vec4Swizzles, ivec2, vec2};
@@ -37,7 +37,7 @@ pub struct ImageLookup {
     pub scale: f32,
     /// At least one.
     pub max_anisotropy: f32,
-    /// `RgbSpace::table`, or `NONE` if the image is grey.
+    /// An `RgbTable`, or `NONE` if the image is grey.
     pub rgb_table: u32,
     pub filter: Filter,
     pub wrap: Wrap,
@@ -59,12 +59,11 @@ pub fn sigmoid(scene: Scene, lookup: u32, uv: Vec2, steps: Vec4) -> Vec4 {
     let lookup = scene.image_lookups().at(lookup);
     let rgb = lookup.filtered(scene, uv, steps) * lookup.scale;
     let rgb = if lookup.invert { 1.0 - rgb } else { rgb };
-    let space = RgbSpace { table: lookup.rgb_table, illuminant: NONE };
     let curve = match (lookup.meaning, lookup.rgb_table) {
         (Meaning::Albedo, NONE) => SpectralCurve::flat(clamp(rgb.x, 0.0, 1.0)),
         (_, NONE) => SpectralCurve::flat(rgb.x.max(0.0)),
-        (Meaning::Albedo, _) => space.albedo(scene, rgb),
-        _ => space.unbounded(scene, rgb),
+        (Meaning::Albedo, table) => RgbTable(table).albedo(scene, rgb),
+        (_, table) => RgbTable(table).unbounded(scene, rgb),
     };
     curve.coefficients.extend(curve.scale)
 }
