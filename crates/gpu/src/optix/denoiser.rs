@@ -238,15 +238,24 @@ mod tests {
         (values.map(|value| f64::from(value).powi(2)).sum::<f64>() / count).sqrt()
     }
 
+    /// The noise alone is 0.29.
+    #[track_caller]
+    fn assert_error_is_below(limit: f64, size: [usize; 2]) {
+        let error = root_mean_square(errors(&mut Denoiser::new(&device()).unwrap(), size).into_iter());
+        println!("{size:?}: {error}");
+        assert!(error < limit);
+    }
+
     #[test]
     #[ignore = "needs a GPU"]
-    fn the_denoiser_handles_tiny_and_huge_images() {
-        let mut denoiser = Denoiser::new(&device()).unwrap();
-        // The noise alone is 0.29.
-        for (size, limit) in [([17, 5], 0.15), ([8192, 8192], 0.04)] {
-            let error = root_mean_square(errors(&mut denoiser, size).into_iter());
-            assert!(error < limit, "{size:?}: {error}");
-        }
+    fn a_tiny_image_loses_half_its_noise() {
+        assert_error_is_below(0.145, [17, 5]);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_huge_image_loses_nine_tenths_of_its_noise() {
+        assert_error_is_below(0.029, [8192, 8192]);
     }
 
     #[test]

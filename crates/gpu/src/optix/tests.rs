@@ -3,15 +3,17 @@
 use super::pipeline::Pipeline;
 use super::{Optix, OptixTracer};
 use crate::tests::{altered, assert_explained, device};
-use crate::{DeviceScene, Ptx};
+use crate::{DeviceScene, Ptx, Result};
 use glam::{Vec3, vec3};
 use whitecap_cpu::tracer::CpuTracer;
 use whitecap_scene::{Loaded, Source};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
 use whitecap_shading::sampler::{combine, unit_float};
+use whitecap_shading::scene::SceneData;
 use whitecap_shading::{Features, NONE, Scene};
 
 const TRIANGLE: &str = r#"Shape "trianglemesh" "point3 P" [-1 -1 0  1 -1 0  0 1 0] "point2 uv" [0 0  1 0  0 1] "#;
+const PROBE: &str = "__raygen__probe";
 const RAYS: u32 = 20_000;
 
 fn load(world: &str) -> Loaded {
@@ -28,6 +30,20 @@ fn ray(index: u32) -> Ray {
     Ray { origin: Vec3::ZERO, direction, t_max, time, key: combine(index, 3) }
 }
 
+/// Each ray's closest hit, and whether it is occluded.
+fn probe(optix: &Optix, host: &SceneData, scene: &SceneData, rays: &[Ray]) -> Result<Vec<(Hit, bool)>> {
+    let (device, tracer) = (optix.device(), OptixTracer::new(optix, host, scene, &[PROBE])?);
+    let (input, hits) = (device.upload("test", rays)?, device.alloc("test", rays.len() * size_of::<Hit>())?);
+    let occluded = device.alloc("test", rays.len())?;
+    let params = device.alloc("test", size_of::<SceneData>() + size_of::<[u64; 3]>())?;
+    params.write(0, &[*scene])?;
+    params.write(size_of::<SceneData>(), &[input.address(), hits.address(), occluded.address()])?;
+    // SAFETY: these are the parameters that the probe reads, and its arrays have an entry for each thread.
+    unsafe { tracer.launch(0, params.address(), params.len(), rays.len() as u32) }?;
+    let (hits, occluded) = (hits.read::<Hit>(0, rays.len())?, occluded.read::<u8>(0, rays.len())?);
+    Ok(hits.into_iter().zip(occluded).map(|(hit, occluded)| (hit, occluded != 0)).collect())
+}
+
 /// Checks that both tracers agree, and returns the hits.
 #[track_caller]
 fn trace(world: &str) -> Vec<Hit> {
@@ -36,8 +52,7 @@ fn trace(world: &str) -> Vec<Hit> {
     let (device, rays) = (device(), Vec::from_iter((0..RAYS).map(ray)));
     let (optix, uploaded) = (Optix::open(&device).unwrap(), DeviceScene::upload(&device, &flat).unwrap());
     let (host, data) = (flat.data(&view), uploaded.data(&flat, &view));
-    let answers = OptixTracer::new(&optix, &host, &data, &[]).and_then(|mut tracer| tracer.probe(&data, &rays));
-    let answers = answers.unwrap_or_else(|error| panic!("{error}"));
+    let answers = probe(&optix, &host, &data, &rays).unwrap_or_else(|error| panic!("{error}"));
     assert_eq!(optix.0.log.take(), "");
 
     let cpu = CpuTracer::new(Scene::new(&host));
@@ -132,7 +147,7 @@ fn optix_explains_altered_ptx() {
     let optix = Optix::open(&device()).unwrap();
     // OptiX takes no notice of the version.
     for (text, remedy) in &altered(Ptx::OPTIX)[1..] {
-        let pipeline = Pipeline::new(&optix, Ptx { text, ..Ptx::OPTIX }, Features::EMPTY, true, &["__raygen__probe"]);
+        let pipeline = Pipeline::new(&optix, Ptx { text, ..Ptx::OPTIX }, Features::EMPTY, true, &[PROBE]);
         assert_explained(pipeline.err(), remedy);
     }
 }

@@ -5,11 +5,7 @@ use super::acceleration::{Acceleration, is_one_mesh};
 use super::pipeline::{Header, Pipeline};
 use crate::{Buffer, Ptx, Result};
 use whitecap_optix_sys::{self as sys, function};
-use whitecap_shading::ray::{Hit, Ray};
 use whitecap_shading::scene::SceneData;
-
-const PROBE: &str = "__raygen__probe";
-const KIND: &str = "launch parameters";
 
 /// An entry of the shader binding table. Ray-generation programs find the scene's root in theirs.
 #[derive(Clone, Copy)]
@@ -32,9 +28,8 @@ impl OptixTracer {
     /// `host` and `device` are the same scene, with its tables on the host and on the card. The `programs`, named in
     /// full, are compiled for the features of `device`.
     pub fn new(optix: &Optix, host: &SceneData, device: &SceneData, programs: &[&str]) -> Result<Self> {
-        let programs = [programs, &[PROBE]].concat();
         let (pipeline, acceleration) = rayon::join(
-            || Pipeline::new(optix, Ptx::OPTIX, device.features, is_one_mesh(host), &programs),
+            || Pipeline::new(optix, Ptx::OPTIX, device.features, is_one_mesh(host), programs),
             || Acceleration::build(optix, host, device),
         );
         let (pipeline, acceleration) = (pipeline?, acceleration?);
@@ -43,7 +38,7 @@ impl OptixTracer {
         Ok(Self {
             optix: optix.clone(),
             pipeline,
-            records: optix.device().upload(KIND, &records)?,
+            records: optix.device().upload("shader binding table", &records)?,
             actions: programs.iter().map(|name| format!("running `{name}`")).collect(),
             _acceleration: acceleration,
         })
@@ -72,19 +67,5 @@ impl OptixTracer {
             function!(optixLaunch)(self.pipeline.pipeline.handle, stream, params, size, &table, width, 1, 1)
         })?;
         self.optix.device().launched(action)
-    }
-
-    /// For checks: each ray's closest hit, and whether it is occluded. `scene` is the one on the card.
-    pub fn probe(&mut self, scene: &SceneData, rays: &[Ray]) -> Result<Vec<(Hit, bool)>> {
-        let device = self.optix.device();
-        let (input, hits) = (device.upload(KIND, rays)?, device.alloc(KIND, rays.len() * size_of::<Hit>())?);
-        let occluded = device.alloc(KIND, rays.len())?;
-        let params = device.alloc(KIND, size_of::<SceneData>() + size_of::<[u64; 3]>())?;
-        params.write(0, &[*scene])?;
-        params.write(size_of::<SceneData>(), &[input.address(), hits.address(), occluded.address()])?;
-        // SAFETY: these are the parameters that the probe reads, and its arrays have an entry for each thread.
-        unsafe { self.launch(self.actions.len() - 1, params.address(), params.len(), rays.len() as u32) }?;
-        let (hits, occluded) = (hits.read::<Hit>(0, rays.len())?, occluded.read::<u8>(0, rays.len())?);
-        Ok(hits.into_iter().zip(occluded).map(|(hit, occluded)| (hit, occluded != 0)).collect())
     }
 }
