@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = whitecap_scene::fuzzing::pfm(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    whitecap_scene::fuzzing::pfm(bytes);
+});

@@ -5,4 +5,6 @@ use std::path::Path;
 /// The files that a scene may name.
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/seeds");
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = whitecap_scene::fuzzing::scene(bytes, Path::new(FOLDER)));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    whitecap_scene::fuzzing::scene(bytes, Path::new(FOLDER));
+});
