@@ -2,6 +2,8 @@
 
 mod aperture;
 mod lens;
+#[cfg(test)]
+mod tests;
 
 use crate::film::Output;
 use crate::{Loader, Params, Result};

@@ -5,6 +5,8 @@ mod displacement;
 mod patch;
 mod quadric;
 mod subdivision;
+#[cfg(test)]
+mod tests;
 
 use crate::{Loader, Params, Result};
 pub(crate) use displacement::displace;
