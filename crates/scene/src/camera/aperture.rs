@@ -1,5 +1,6 @@
 //! The shape of a `realistic` camera's stop.
 
+use crate::picture::{self, Encoding};
 use crate::{Loader, Params, Result};
 use glam::{UVec2, Vec2, vec2};
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_4, PI, TAU};
@@ -14,7 +15,12 @@ pub(super) fn create(loader: &mut Loader, params: &Params) -> Result<(u32, UVec2
         "pentagon" => draw(|point| f32::from(sides_crossed(point, -FRAC_PI_2, 0.8 * (PI / 5.0).cos()) == 0)),
         // A pentagram's points each lie beyond one side of its inner pentagon.
         "star" => draw(|point| f32::from(sides_crossed(point, 0.0, (TAU / 5.0).cos()) <= 1)),
-        _ => return Err(params.error("aperture", "images cannot be read yet")),
+        _ => {
+            let picture = picture::load(loader, params, "aperture", Encoding::Srgb)?;
+            let UVec2 { x: width, y: height } = picture.size;
+            let places = (0..height).rev().flat_map(|y| (0..width).map(move |x| (x, y)));
+            (picture.size, places.map(|(x, y)| picture.rgb(x, y).element_sum().max(0.0)).collect())
+        }
     };
     let mean = (texels.iter().copied().map(f64::from).sum::<f64>() / texels.len() as f64) as f32;
     params.require(mean.is_normal(), "aperture", "the image lets no light through")?;

@@ -82,7 +82,8 @@ fn the_exit_pupil_is_tight_and_loses_no_light() {
         (rays.len(), rays.iter().map(|ray| ray.weight).sum::<f32>())
     };
     for raster in [vec2(100.0, 50.0), vec2(10.0, 90.0)] {
-        let (wide, narrow) = (light(r#""float aperturediameter" 4"#, raster), light(r#""float aperturediameter" 0.2"#, raster));
+        let (wide, narrow) =
+            (light(r#""float aperturediameter" 4"#, raster), light(r#""float aperturediameter" 0.2"#, raster));
         assert!(wide.0 > 650 && narrow.0 > 350, "{wide:?} {narrow:?}");
         assert!((wide.1 / narrow.1 / 400.0 - 1.0).abs() < 0.04, "{wide:?} {narrow:?}");
     }
@@ -106,7 +107,8 @@ fn a_changed_camera_equals_one_loaded_that_way() {
     let changed = zoomed(&resized(&first, uvec2(200, 100), uvec2(30, 90)), 20.0).unwrap();
     let changed = aimed(&changed, DVec3::ZERO, dvec3(1.0, 2.0, 3.0), DVec3::Z).unwrap();
     let film = r#"Film "rgb" "integer xresolution" 30 "integer yresolution" 90"#;
-    let text = format!(r#"{film} Scale -1 1 1 LookAt 0 0 0 1 2 3 0 0 1 Camera "perspective" "float fov" 20 WorldBegin"#);
+    let text =
+        format!(r#"{film} Scale -1 1 1 LookAt 0 0 0 1 2 3 0 0 1 Camera "perspective" "float fov" 20 WorldBegin"#);
     let mut loaded = crate::testing::load(&text);
     let expected = rays(&loaded, vec2(3.0, 7.0))[0].direction;
     loaded.view.camera = changed;

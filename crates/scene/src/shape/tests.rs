@@ -16,7 +16,8 @@ fn surface_at(shapes: &str, point: Vec2) -> Option<Surface> {
     let loaded = load(&format!("WorldBegin {shapes}"));
     let data = loaded.flat.data(&loaded.view);
     let ray = Ray { origin: point.extend(-9.0), direction: Vec3::Z, t_max: 99.0, time: 0.0, key: 0 };
-    let hits = (0..data.primitives.len()).filter_map(|i| intersect_shape(Scene::new(&data), &ray, whitecap_shading::NONE, i));
+    let hits =
+        (0..data.primitives.len()).filter_map(|i| intersect_shape(Scene::new(&data), &ray, whitecap_shading::NONE, i));
     hits.min_by(|a, b| a.t.total_cmp(&b.t)).map(|hit| Surface::new(Scene::new(&data), &ray, &hit))
 }
 
@@ -25,7 +26,11 @@ fn shapes_have_pbrts_extent_and_uv() {
     let strip = r#"Shape "curve" "point3 P" [0 0 0  1 0 0  2 0 0  3 0 0]"#;
     for (shape, point, uv) in [
         (r#"Rotate -90 1 0 0 Shape "sphere" "float radius" 2"#, vec2(0.0, 1.0), Some(vec2(0.25, 2.0 / 3.0))),
-        (r#"Rotate -90 1 0 0 Shape "sphere" "float zmin" 0 "float phimax" 180"#, vec2(0.0, 0.5), Some(vec2(0.5, 1.0 / 3.0))),
+        (
+            r#"Rotate -90 1 0 0 Shape "sphere" "float zmin" 0 "float phimax" 180"#,
+            vec2(0.0, 0.5),
+            Some(vec2(0.5, 1.0 / 3.0)),
+        ),
         (r#"Rotate -90 1 0 0 Shape "sphere" "float zmin" 0"#, vec2(0.0, -0.1), None),
         (r#"Rotate -90 1 0 0 Shape "cylinder" "float radius" 3"#, vec2(0.0, 0.5), Some(vec2(0.25, 0.75))),
         (r#"Shape "disk" "float radius" 3 "float innerradius" 1"#, vec2(-1.5, 0.0), Some(vec2(0.5, 0.75))),
@@ -51,7 +56,8 @@ fn every_basis_starts_and_ends_where_it_should() {
     ] {
         let points: String = (0..7).map(|i| format!("{} {i} 0 ", i * i)).collect();
         let shape = format!(r#""string basis" "{basis}" "integer degree" {degree} "point3 P" [{points}]"#);
-        let curves = load(&format!(r#"WorldBegin Shape "curve" "float width0" 2 "float width1" 5 {shape}"#)).flat.curves;
+        let curves =
+            load(&format!(r#"WorldBegin Shape "curve" "float width0" 2 "float width1" 5 {shape}"#)).flat.curves;
         assert_eq!(curves.len(), segments);
         assert!(curves.windows(2).all(|pair| pair[0].at(1.0).abs_diff_eq(pair[1].at(0.0), 1e-5)), "{shape}");
         assert!(curves[0].at(0.0).xw().abs_diff_eq(vec2(ends[0], 2.0), 1e-5), "{shape}");
@@ -106,7 +112,8 @@ fn displacement_refines_in_world_units_and_moves_in_object_units() {
     let folder = tempfile::tempdir().unwrap();
     let properties = ["x", "y", "z", "u", "v"].map(|name| format!("property float {name}\n")).concat();
     let header = format!("ply\nformat ascii 1.0\nelement vertex 4\n{properties}element face 1\n");
-    let body = "property list uchar int vertex_indices\nend_header\n0 0 0 0 0\n1 0 0 1 0\n1 1 0 1 1\n0 1 0 0 1\n4 0 1 2 3\n";
+    let body =
+        "property list uchar int vertex_indices\nend_header\n0 0 0 0 0\n1 0 0 1 0\n1 1 0 1 1\n0 1 0 0 1\n4 0 1 2 3\n";
     std::fs::write(folder.path().join("sheet.ply"), header + body).unwrap();
     let scene = |edge_length: f32| {
         format!(
