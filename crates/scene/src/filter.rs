@@ -37,7 +37,7 @@ pub(crate) fn create(loader: &mut Loader, params: &Params) -> Result<Filter> {
     for (name, radius) in [("xradius", f64::from(radius.x)), ("yradius", radius.y.into())] {
         params.require(radius >= 0.0, name, "cannot be negative")?;
         if let Some(profile) = &profile {
-            table.extend(quantiles(|fraction| profile(fraction * radius, radius)));
+            table.extend(quantiles(|fraction| profile((2.0 * fraction - 1.0).abs() * radius, radius)));
         }
     }
     Ok(Filter { radius, quantiles: profile.map_or(NONE, |_| Span::append(&mut loader.flat.floats, table).start) })
@@ -53,21 +53,22 @@ fn mitchell(x: f64, b: f64, c: f64) -> f64 {
 }
 
 /// One axis of `Filter::quantiles`, for a function on (0, 1). One too narrow to be seen counts as a point.
-fn quantiles(profile: impl Fn(f64) -> f64) -> impl Iterator<Item = f32> {
-    const CELLS: usize = 4096;
+fn quantiles(profile: impl Fn(f64) -> f64) -> Vec<f32> {
+    const CELLS: usize = 8192;
     let mut running = vec![0.0];
     for cell in 0..CELLS {
         running.push(running[cell] + profile((cell as f64 + 0.5) / CELLS as f64).abs());
     }
-    (0..=Filter::STEPS).map(f64::from).map(move |step| {
-        let place = |step: f64| {
-            let wanted = running[CELLS] * (step / f64::from(Filter::STEPS)).min(1.0);
-            let cell = running[1..].partition_point(|&sum| sum < wanted);
-            (cell as f64 + ((wanted - running[cell]) / (running[cell + 1] - running[cell])).max(0.0)) / CELLS as f64
-        };
-        let fraction = place(step) as f32;
-        if profile(place(step + 0.5)) < 0.0 { -fraction } else { fraction }
-    })
+    let place = |step: u32| {
+        let wanted = running[CELLS] * (f64::from(step) + 0.5) / f64::from(Filter::STEPS);
+        let cell = running[1..].partition_point(|&sum| sum < wanted);
+        let within = (wanted - running[cell]) / (running[cell + 1] - running[cell]);
+        let fraction = if within.is_finite() { (cell as f64 + within) / CELLS as f64 } else { 0.5 };
+        (if profile((cell as f64 + 0.5) / CELLS as f64) < 0.0 { -fraction } else { fraction }) as f32
+    };
+    let mut places: Vec<f32> = (0..Filter::STEPS).map(place).collect();
+    places.sort_by_key(|place| place.is_sign_negative());
+    places
 }
 
 #[cfg(test)]
