@@ -70,7 +70,8 @@ fn a_footprint_reaches_the_next_pixel() {
 
 #[test]
 fn a_lens_focuses_where_it_is_asked_to() {
-    let rays = rays(&realistic(r#""float aperturediameter" 2"#), vec2(100.0, 50.0));
+    // Narrow, since focusing is paraxial and this lens has much spherical aberration.
+    let rays = rays(&realistic(r#""float aperturediameter" 0.5"#), vec2(100.0, 50.0));
     let blur = |z: f32| rays.iter().map(|ray| at_depth(ray, z).truncate().length()).fold(0.0, f32::max);
     assert!(blur(2.0) < 0.1 * blur(1.5).min(blur(3.0)), "{}", blur(2.0));
 }
