@@ -57,12 +57,15 @@ pub(crate) struct Engine {
     /// For people: the back end, its tracer and its hardware.
     pub name: String,
     pub device: Option<Device>,
+    /// On a GPU, "optix" or "cuda".
+    pub tracer: Option<&'static str>,
 }
 
 impl Engine {
     pub fn new(target: Target, mut flat: FlatScene) -> Result<Self> {
         let threads = rayon::current_num_threads();
-        let on_cpu = |backend, name| Self { backend, name: format!("{name} ({threads} threads)"), device: None };
+        let on_cpu =
+            |backend, name| Self { backend, name: format!("{name} ({threads} threads)"), device: None, tracer: None };
         Ok(match target {
             Target::Cpu => {
                 whitecap_cpu::bvh::build(&mut flat);
@@ -75,7 +78,7 @@ impl Engine {
             Target::Gpu(device, tracer) => {
                 let renderer = whitecap_gpu::Renderer::new(device.clone(), flat, tracer).map_err(Failure::gpu)?;
                 let name = format!("GPU, {} tracer ({})", renderer.tracer_name(), device.card().name);
-                Self { backend: Box::new(renderer), name, device: Some(device) }
+                Self { tracer: Some(renderer.tracer_name()), backend: Box::new(renderer), name, device: Some(device) }
             }
         })
     }

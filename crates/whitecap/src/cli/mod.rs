@@ -1,5 +1,6 @@
 //! The command line: it renders unless a subcommand says otherwise.
 
+mod bench;
 mod check;
 mod compare;
 mod diff;
@@ -27,6 +28,7 @@ Examples:
   whitecap check scene.pbrt                         List every problem, without rendering
   whitecap diff --verdict new.exr old.exr           Fail if they differ by more than noise
   whitecap compare --html report.html scenes/       The CPU against each GPU tracer
+  whitecap bench --markdown                         This machine's speed, ready to publish
 
 Exit codes: 0 success, 1 other failure, 2 bad usage, 3 bad scene, 4 unusable GPU, 5 failed comparison,
 130 or 143 stopped by SIGINT or SIGTERM, with the image written.";
@@ -51,6 +53,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Render scenes on several back ends, or against stored references, and report the differences
     Compare(compare::Arguments),
+    /// Measure how fast this machine renders
+    Bench(bench::Arguments),
     /// List the driver and the GPUs, and test each against the CPU
     Doctor(doctor::Arguments),
     /// Denoise a saved render
@@ -122,6 +126,7 @@ fn run(arguments: Arguments) -> Result<Exit> {
         Command::Check(arguments) => return check::run(&arguments),
         Command::Diff(arguments) => return diff::run(&arguments),
         Command::Compare(arguments) => return compare::run(&arguments),
+        Command::Bench(arguments) => return bench::run(&arguments),
         Command::Doctor(arguments) => return doctor::run(&arguments),
         Command::Denoise(arguments) => return images::denoise(&arguments),
         Command::Merge(arguments) => return images::merge(&arguments),

@@ -222,7 +222,7 @@ pub fn numbers<T: FromStr, const N: usize>(text: &str) -> Result<[T; N], String>
     separated(text, ',').ok_or(format!("expected {N} numbers in range, separated by commas"))
 }
 
-fn resolution(text: &str) -> Result<[u32; 2], &'static str> {
+pub fn resolution(text: &str) -> Result<[u32; 2], &'static str> {
     let size = separated::<u16, 2>(&text.to_lowercase(), 'x').filter(|size| !size.contains(&0));
     size.map(|size| size.map(u32::from)).ok_or("expected a size such as 1920x1080, from 1 to 65535 each way")
 }
