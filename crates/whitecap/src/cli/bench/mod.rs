@@ -203,8 +203,10 @@ fn the_built_in_scenes_load_without_warnings_and_never_change() {
     let hashes = scenes::BUILT_IN.map(|(name, _)| {
         let (scene, _) = load(name, &LoadOptions::default()).unwrap();
         assert!(scene.warnings.is_empty(), "{name}: {:?}", scene.warnings);
-        assert!(scene.counts.lights > 0 && scene.counts.triangles > 0, "{name}");
-        scene.hash
+        format!("{:016x}", scene.hash)
     });
-    assert!(hashes.iter().all(|&hash| hash != 0));
+    assert_eq!(
+        hashes.join(" "),
+        "1d163de891a2b031 9b6bbe2c5ec3aec3 da09fd36e35b2055 446324b54e705f4f 59234d25058efcc0 78a8a9fe3cdecee0"
+    );
 }

@@ -151,8 +151,8 @@ fn garden() -> Builder {
         let foot = 2.4 * cell + vec3(0.0, 0.0, -0.8) + in_cube(rng) * vec3(0.4, 0.0, 0.4);
         scene.instance("shrub", foot, 360.0 * rng.uniform(), 0.8 + 0.4 * rng.uniform());
     }
-    scene.mesh(Mesh::blob(vec3(-0.3, 0.35, 4.3), 0.35, 64), &metal("Cu", 0.1));
-    scene.mesh(Mesh::blob(vec3(1.6, 0.35, 4.2), 0.35, 64), &glass(0.0));
+    scene.mesh(Mesh::blob(vec3(0.0, 0.35, 3.4), 0.35, 64), &metal("Cu", 0.1));
+    scene.mesh(Mesh::blob(vec3(2.3, 0.35, 3.2), 0.35, 64), &glass(0.0));
     scene
 }
 
