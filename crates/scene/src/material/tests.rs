@@ -140,7 +140,7 @@ fn the_ways_to_colour_hair_agree() {
 
 #[test]
 fn a_flat_subsurface_returns_its_reflectance() {
-    let colours = r#""spectrum reflectance" [450 0.1  520 0.4  600 0.7  680 0.9] "spectrum mfp" [450 0.02  680 0.1]"#;
+    let colours = r#""spectrum reflectance" [449 0.1  520 0.4  600 0.7  681 0.9] "spectrum mfp" [449 0.02  681 0.1]"#;
     let albedo = on_floor(&load(&world(&format!(r#"Material "subsurface" {colours}"#))), |scene, material, surface| {
         let entry = material.subsurface_entry(scene, &surface, &TextureContext::default(), WAVELENGTHS).unwrap();
         average(|u, key| entry.find_exit(scene, &Floor, 0.0, u, key).map_or(Vec4::ZERO, |exit| exit.weight))
@@ -148,7 +148,7 @@ fn a_flat_subsurface_returns_its_reflectance() {
     assert_close(albedo, Vec4::new(0.1, 0.4, 0.7, 0.9), 0.02);
 }
 
-const METAL: &str = r#"Material "conductor" "spectrum reflectance" [450 0.2  680 0.9] "float roughness" 0.16"#;
+const METAL: &str = r#"Material "conductor" "spectrum reflectance" [449 0.2  681 0.9] "float roughness" 0.16"#;
 const MEASURED: &str = r#"Material "measured" "string filename" "metal.bsdf""#;
 
 /// The fields of a file that tabulates `METAL`. Its warp has the density 4 (1 + x) (1 + y) / 9, whose inverse is known.
