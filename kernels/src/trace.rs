@@ -48,7 +48,8 @@ fn visit_leaf<const SHADOWS: bool>(scene: Scene, traversal: &mut Traversal, stac
 
 #[inline(always)]
 fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
-    let (count, cursor) = if SHADOWS { (Count::Shadows, Count::ShadowCursor) } else { (Count::Live, Count::PathCursor) };
+    let (count, cursor) =
+        if SHADOWS { (Count::Shadows, Count::ShadowCursor) } else { (Count::Live, Count::PathCursor) };
     let count = wave.counter(count).get();
     let (mut stack, mut traversal, mut index) = (Stack::default(), Traversal::finished(), NONE);
     // The rays that this warp has reserved.
@@ -77,7 +78,8 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
         let fewest_busy = if next >= count { 1 } else { tunable!(2) };
         loop {
             let at_node = traversal.has_node() & !traversal.has_leaf();
-            let (at_nodes, at_leaves) = (warp::ballot(at_node).count_ones(), warp::ballot(traversal.has_leaf()).count_ones());
+            let (at_nodes, at_leaves) =
+                (warp::ballot(at_node).count_ones(), warp::ballot(traversal.has_leaf()).count_ones());
             if at_nodes + at_leaves < fewest_busy {
                 break;
             }

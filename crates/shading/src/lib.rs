@@ -17,6 +17,7 @@ pub mod math;
 pub mod medium;
 pub mod memory;
 pub mod motion;
+mod out_of_line;
 pub mod ray;
 pub mod rgb;
 pub mod sampler;

@@ -13,6 +13,7 @@ pub mod measured;
 pub(crate) mod microfacet;
 
 use crate::math::Frame;
+use crate::out_of_line::out_of_line;
 use crate::spectrum::Spectrum;
 use crate::{Features, Scene};
 use dielectric::Dielectric;
@@ -121,9 +122,13 @@ impl Bsdf {
             m if m.is(scene, Features::CONDUCTOR) => conductor::evaluate(&facets, &self.metal, incoming),
             m if m.is(scene, Features::DIELECTRIC) => Dielectric { facets, eta }.evaluate(incoming),
             m if m.is(scene, Features::DIFFUSE_TRANSMISSION) => self.diffuse.evaluate(incoming),
-            m if m.is(scene, Features::LAYERED) => self.layered.evaluate(facets.outgoing, incoming, key),
-            m if m.is(scene, Features::HAIR) => self.hair.evaluate(incoming),
-            m if m.is(scene, Features::MEASURED) => self.measured.evaluate(scene, facets.outgoing, incoming),
+            m if m.is(scene, Features::LAYERED) => {
+                out_of_line!(layered::Layered::evaluate(self.layered, facets.outgoing, incoming, key))
+            }
+            m if m.is(scene, Features::HAIR) => out_of_line!(hair::Hair::evaluate(self.hair, incoming)),
+            m if m.is(scene, Features::MEASURED) => {
+                out_of_line!(measured::Measured::evaluate(self.measured, scene, facets.outgoing, incoming))
+            }
             m if m.is(scene, Features::SUBSURFACE) => self.emerging.evaluate(incoming),
             _ => BsdfValue::default(),
         }
@@ -140,9 +145,13 @@ impl Bsdf {
             m if m.is(scene, Features::DIELECTRIC) => Dielectric { facets, eta }.sample(u)?,
             m if m.is(scene, Features::THIN_DIELECTRIC) => dielectric::sample_thin(eta, facets.outgoing, u.z),
             m if m.is(scene, Features::DIFFUSE_TRANSMISSION) => self.diffuse.sample(u)?,
-            m if m.is(scene, Features::LAYERED) => self.layered.sample(facets.outgoing, u, key)?,
-            m if m.is(scene, Features::HAIR) => self.hair.sample(u)?,
-            m if m.is(scene, Features::MEASURED) => self.measured.sample(scene, facets.outgoing, u.xy())?,
+            m if m.is(scene, Features::LAYERED) => {
+                out_of_line!(layered::Layered::sample(self.layered, facets.outgoing, u, key))?
+            }
+            m if m.is(scene, Features::HAIR) => out_of_line!(hair::Hair::sample(self.hair, u))?,
+            m if m.is(scene, Features::MEASURED) => {
+                out_of_line!(measured::Measured::sample(self.measured, scene, facets.outgoing, u.xy()))?
+            }
             m if m.is(scene, Features::SUBSURFACE) => self.emerging.sample(u.xy())?,
             _ => return None,
         };

@@ -4,6 +4,7 @@ use super::distribution::Distribution;
 use super::picture::{Picture, Texel, sphere_from_square, square_from_sphere};
 use super::{Emission, LightSample, portal};
 use crate::math::Frame;
+use crate::out_of_line::out_of_line;
 use crate::spectrum::{SpectralCurve, Spectrum, Wavelengths};
 use crate::{Features, Scene};
 use glam::{Vec2, Vec3};
@@ -100,7 +101,7 @@ impl InfiniteLight {
                 (self.frame.from_local(local), self.texel_emission(scene, texel, wavelengths))
             }
             InfiniteKind::Portal if scene.has(Features::PORTAL) => {
-                portal::sample(scene, index, receiver, wavelengths, u)?
+                out_of_line!(portal::sample(scene, index, receiver, wavelengths, u))?
             }
             _ => return None,
         };
@@ -128,7 +129,7 @@ impl InfiniteLight {
             }
             // The receiver, if there is one, is on the same line, and is where sampling looked from.
             InfiniteKind::Portal if scene.has(Features::PORTAL) => {
-                portal::emission(scene, index, receiver.unwrap_or(origin), direction, wavelengths)
+                out_of_line!(portal::emission(scene, index, receiver.unwrap_or(origin), direction, wavelengths))
             }
             _ => None,
         }

@@ -4,9 +4,10 @@
 //! of a warp never wait for one another's inner loops.
 
 use super::grid::{Grid, random_voxel};
-use super::{Coefficients, Flight, Kind, Medium, beer_lambert};
+use super::{Coefficients, Flight, Glow, Kind, Medium, beer_lambert};
 use crate::light::picture::Texel;
 use crate::math::{exp, finite_reciprocal, ln, to_u32};
+use crate::out_of_line::{copied, out_of_line};
 use crate::ray::Ray;
 use crate::sampler::Rng;
 use crate::spectrum::{Spectrum, Wavelengths};
@@ -132,7 +133,7 @@ impl<'a> Probe<'a> {
                 let scattering = scattering * factor(&self.medium.colours[1]);
                 return Coefficients { scattering, extinction: scattering + absorption };
             }
-            Kind::Cloud if scene.has(Features::CLOUD_MEDIA) => self.medium.cloud.density_at(point),
+            Kind::Cloud if scene.has(Features::CLOUD_MEDIA) => self.medium.cloud.density_at(copied(point)),
             _ => scene.voxels().at(self.grid.locate(scene, voxel)),
         };
         Coefficients { scattering: scattering * density, extinction: extinction * density }
@@ -170,7 +171,7 @@ pub(super) fn fly(
         let Coefficients { scattering, extinction } = probe.coefficients(scene, &walk, rng);
         let arriving = flight.throughput * (1.0 / rate);
         if glows && (extinction - scattering).max_element() > 0.0 {
-            let radiance = medium.glow.radiance(scene, ray.at(walk.entry + walk.t), wavelengths);
+            let radiance = out_of_line!(Glow::radiance(&medium.glow, scene, ray.at(walk.entry + walk.t), wavelengths));
             flight.emitted += arriving * (extinction - scattering) * radiance;
         }
         let (scattered, passed) = (arriving * scattering, arriving * (rate - extinction).max(Spectrum::ZERO));

@@ -8,6 +8,7 @@ pub mod mapping;
 pub mod noise;
 
 use crate::math::rsqrt;
+use crate::out_of_line::out_of_line;
 use crate::shape::{Derivatives, Surface};
 use crate::spectrum::{SpectralCurve, Spectrum, Wavelengths};
 use crate::{Features, NONE, Scene};
@@ -112,7 +113,8 @@ impl Texture {
     #[inline(always)]
     fn evaluate_graph(self, scene: Scene, context: &TextureContext, wavelengths: Wavelengths) -> Spectrum {
         let TextureContext { position, normal, uv, dpdx, dpdy, .. } = *context;
-        graph::evaluate(scene, self.index(), position, normal, uv, dpdx, dpdy, context.uv_steps(), wavelengths)
+        let (first, steps) = (self.index(), context.uv_steps());
+        out_of_line!(graph::evaluate(scene, first, position, normal, uv, dpdx, dpdy, steps, wavelengths))
     }
 }
 
@@ -147,7 +149,7 @@ impl FloatSlot {
     pub fn evaluate(&self, scene: Scene, context: &TextureContext) -> f32 {
         let Self { value, texture } = *self;
         if texture.is_lookup(scene) {
-            lookup::number(scene, texture.index(), context.uv, context.uv_steps())
+            out_of_line!(lookup::number(scene, texture.index(), context.uv, context.uv_steps()))
         } else if texture.is_graph(scene) {
             texture.evaluate_graph(scene, context, Wavelengths(Vec4::ZERO)).x
         } else {
@@ -190,7 +192,7 @@ impl SpectrumSlot {
     pub fn evaluate(&self, scene: Scene, context: &TextureContext, wavelengths: Wavelengths) -> Spectrum {
         let Self { mut sigmoid, dense, texture } = *self;
         if texture.is_lookup(scene) {
-            sigmoid = lookup::sigmoid(scene, texture.index(), context.uv, context.uv_steps());
+            sigmoid = out_of_line!(lookup::sigmoid(scene, texture.index(), context.uv, context.uv_steps()));
         } else if texture.is_graph(scene) {
             return texture.evaluate_graph(scene, context, wavelengths);
         }

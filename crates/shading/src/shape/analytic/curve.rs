@@ -3,6 +3,7 @@
 
 use super::{ShapeHit, direction_of, plain_surface};
 use crate::math::{Bounds, Frame, PI, clamp, length, rsqrt, sin_cos, sqr, sqrt};
+use crate::out_of_line::out_of_line;
 use crate::ray::{Hit, Ray};
 use crate::shape::{Derivatives, Geometry, Surface};
 use crate::{NONE, Scene};
@@ -111,7 +112,7 @@ impl CurvePiece {
         if offsets.min_element().max(-offsets.max_element()) > 0.5 * p.w.max(s.w) * length(side) {
             return None;
         }
-        self.search(scene, curve, ray.direction, vec2(t_min, ray.t_max))
+        out_of_line!(Self::search(self, scene, curve, ray.direction, vec2(t_min, ray.t_max)))
     }
 
     /// The nearest hit, within `limits` of t, of a ray from the origin.
