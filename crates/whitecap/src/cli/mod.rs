@@ -144,21 +144,3 @@ fn run(arguments: Arguments) -> Result<Exit> {
     anstream::print!("{}", String::from_utf8_lossy(&text));
     Ok(Exit::Success)
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_manual_names_every_flag() {
-        let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/command-line.md");
-        let manual = std::fs::read_to_string(manual).unwrap();
-        let program = Arguments::command();
-        program.clone().debug_assert();
-        for command in program.get_subcommands().chain([&program]) {
-            for flag in command.get_arguments().filter_map(|argument| argument.get_long()) {
-                assert!(manual.contains(&format!("--{flag}")), "{} --{flag}", command.get_name());
-            }
-        }
-    }
-}

@@ -1,0 +1,115 @@
+//! Layers beside the colours, and the denoisers that use them.
+
+use crate::sandbox::{Sandbox, relative_error};
+use whitecap_film::Image;
+
+on_every_backend!(
+    layers_describe_the_first_surface,
+    a_gbuffer_has_the_channels_of_pbrt,
+    a_spectral_film_has_its_buckets,
+    guides_see_through_glass,
+    the_builtin_denoiser_lowers_the_error,
+);
+
+/// From (10, 0, 0), the camera looks along +x. A grey wall 4 away fills the right half of its view.
+fn wall(film: &str, more: &str) -> Sandbox {
+    Sandbox::with_scene(&format!(
+        r#"Film {film} "integer xresolution" 8 "integer yresolution" 8 PixelFilter "box"
+        Sampler "zsobol" "integer pixelsamples" 64
+        LookAt 10 0 0  11 0 0  0 1 0 Camera "perspective" "float fov" 1
+        WorldBegin
+        LightSource "infinite" "spectrum L" [300 1 900 1]
+        Material "diffuse" "rgb reflectance" [0.25 0.25 0.25]
+        Shape "bilinearmesh" "point3 P" [14 -1 0  14 1 0  14 -1 -4  14 1 -4]
+        {more}"#
+    ))
+}
+
+const ON_THE_WALL: usize = 4 * 8 + 5;
+const IN_THE_SKY: usize = 4 * 8 + 1;
+
+#[track_caller]
+fn assert_values(image: &Image, pixel: usize, expected: &[(&str, f32)]) {
+    for &(name, expected) in expected {
+        let value = image.channel(name).expect(name).values[pixel];
+        assert!((value - expected).abs() < 0.02, "{name} is {value}, not {expected}");
+    }
+}
+
+fn layers_describe_the_first_surface(backend: &str) {
+    let image = wall(r#""rgb""#, "").render(&format!("{backend} --aov all"));
+    assert_values(&image, ON_THE_WALL, &[("A", 1.0), ("Z", 4.0), ("Albedo.G", 0.25), ("Ns.X", -1.0), ("Ns.Y", 0.0)]);
+    assert_values(&image, IN_THE_SKY, &[("A", 0.0), ("Z", 0.0), ("Albedo.G", 0.0), ("Ns.X", 0.0)]);
+}
+
+fn a_gbuffer_has_the_channels_of_pbrt(backend: &str) {
+    let image = wall(r#""gbuffer""#, "").render(backend);
+    let names = Vec::from_iter(image.channels.iter().map(|channel| channel.name.as_str())).join(" ");
+    assert_eq!(
+        names,
+        "Albedo.B Albedo.G Albedo.R B G N.X N.Y N.Z Ns.X Ns.Y Ns.Z P.X P.Y P.Z R RelativeVariance.B \
+         RelativeVariance.G RelativeVariance.R Variance.B Variance.G Variance.R dzdx dzdy u v"
+    );
+    assert_values(
+        &image,
+        ON_THE_WALL,
+        &[("P.Z", 4.0), ("N.Z", -1.0), ("Ns.Z", -1.0), ("u", 0.5), ("v", 0.0), ("dzdx", 0.0)],
+    );
+    let in_world_space = wall(r#""gbuffer" "string coordinatesystem" "world""#, "").render(backend);
+    assert_values(&in_world_space, ON_THE_WALL, &[("P.X", 14.0), ("N.X", -1.0)]);
+}
+
+fn a_spectral_film_has_its_buckets(backend: &str) {
+    let image =
+        wall(r#""spectral" "integer nbuckets" 2 "float lambdamin" 400 "float lambdamax" 700"#, "").render(backend);
+    assert_eq!(image.header.text["spectralLayoutVersion"], "1.0");
+    for name in ["S0.475,000nm", "S0.625,000nm"] {
+        let values = &image.channel(name).expect(name).values;
+        let reflectance = values[ON_THE_WALL] / values[IN_THE_SKY];
+        assert!((reflectance - 0.25).abs() < 0.05, "{name}: {reflectance}");
+    }
+    assert_values(&image, IN_THE_SKY, &[("G", 0.95)]);
+}
+
+fn guides_see_through_glass(backend: &str) {
+    let pane = r#"Material "thindielectric" "float eta" 1.01 Shape "bilinearmesh" "point3 P" [11 -1 -1  13 1 -1  11 -1 1  13 1 1]"#;
+    let image = wall(r#""rgb""#, pane).render(&format!("{backend} --aov guides"));
+    assert_values(&image, ON_THE_WALL, &[("GuideAlbedo.G", 0.25), ("GuideNormal.X", -1.0), ("GuideNormal.Y", 0.0)]);
+}
+
+fn lowers_the_error(backend: &str, denoiser: &str) {
+    let (sandbox, flags) = (Sandbox::new(), format!("{backend} --resolution 96x72"));
+    let reference = sandbox.render(&format!("{flags} --spp 128 --seed 1"));
+    let plain = sandbox.render(&format!("{flags} --spp 4"));
+    let denoised = sandbox.render(&format!("{flags} --spp 4 --denoise={denoiser}"));
+    assert_eq!((denoised.header.text["whitecap.denoiser"].as_str(), denoised.channels.len()), (denoiser, 3));
+    let (before, after) = (relative_error(&plain, &reference), relative_error(&denoised, &reference));
+    assert!(after < before / 2.0, "from {before} to {after}");
+
+    assert!(sandbox.image("out.noisy.exr").colours() == plain.colours());
+    sandbox.run(&format!("denoise out.noisy.exr --denoiser {denoiser}")).exits(0);
+    assert!(relative_error(&sandbox.image("out.noisy.denoised.exr"), &denoised) < 1e-6);
+}
+
+fn the_builtin_denoiser_lowers_the_error(backend: &str) {
+    lowers_the_error(backend, "builtin");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_optix_denoiser_lowers_the_error() {
+    lowers_the_error("--gpu", "optix");
+}
+
+#[test]
+#[ignore = "needs Open Image Denoise"]
+fn oidn_lowers_the_error() {
+    lowers_the_error("--cpu", "oidn");
+}
+
+#[test]
+fn a_missing_denoiser_is_named_before_the_render() {
+    let output =
+        Sandbox::new().run("--cpu --denoise=oidn --oidn-path nowhere.so scene.pbrt").exits(1).says("nowhere.so");
+    assert!(!output.stderr.contains("Rendering"));
+}

@@ -1,0 +1,36 @@
+//! Whitecap as its users meet it: the program, run in scratch folders, and the library.
+//!
+//! Tests that need a GPU are ignored unless asked for, and then fail without one. On another machine, `WHITECAP_PROGRAM`
+//! names the program and `WHITECAP_TESTS` the `tests` folder.
+
+/// Makes a test for each back end from functions that take the back end's flags.
+macro_rules! on_every_backend {
+    ($($test:ident),* $(,)?) => {
+        on_every_backend!(@one cpu, "--cpu", [], $($test)*);
+        on_every_backend!(@one wavefront, "--wavefront", [], $($test)*);
+        on_every_backend!(@one gpu_optix, "--gpu --tracer optix", [ignore = "needs a GPU"], $($test)*);
+        on_every_backend!(@one gpu_cuda, "--gpu --tracer cuda", [ignore = "needs a GPU"], $($test)*);
+    };
+    (@one $backend:ident, $flags:literal, $attribute:tt, $($test:ident)*) => {
+        mod $backend {
+            $(on_every_backend!(@test $test, $flags, $attribute);)*
+        }
+    };
+    (@test $test:ident, $flags:literal, [$($attribute:meta)?]) => {
+        #[test]
+        $(#[$attribute])?
+        fn $test() {
+            super::$test($flags);
+        }
+    };
+}
+
+mod agreement;
+mod analytic;
+mod command_line;
+mod layers;
+mod library;
+mod regression;
+mod sandbox;
+mod suites;
+mod workflows;
