@@ -5,7 +5,6 @@ use glam::{Mat3, Mat4, UVec2, Vec2, Vec3, uvec2, vec2};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::ops::Range;
 
 /// The names of channels that more than one stage knows. Those that pbrt has are spelt as it spells them.
 pub mod channels {
@@ -205,9 +204,17 @@ impl Image {
     }
 }
 
-/// The coordinates within `radius` of `centre`, on an axis of `length` pixels.
-pub(crate) fn neighbourhood(centre: usize, radius: usize, length: usize) -> Range<usize> {
-    centre.saturating_sub(radius)..(centre + radius + 1).min(length)
+/// The indices of the pixels within `radius` of (x, y) each way, itself included.
+pub(crate) fn surroundings(size: UVec2, x: usize, y: usize, radius: usize) -> impl Iterator<Item = usize> {
+    let around = move |centre: usize, length: u32| centre.saturating_sub(radius)..(centre + radius + 1).min(length as usize);
+    around(y, size.y).flat_map(move |row| around(x, size.x).map(move |column| row * size.x as usize + column))
+}
+
+/// The value that `share` of the positive ones are below, if any is positive.
+pub(crate) fn lit_quantile(values: impl Iterator<Item = f32>, share: f32) -> Option<f32> {
+    let mut lit: Vec<_> = values.filter(|&value| value > 0.0).collect();
+    let index = (lit.len().checked_sub(1)? as f64 * f64::from(share)) as usize;
+    Some(*lit.select_nth_unstable_by(index, f32::total_cmp).1)
 }
 
 /// Computes every pixel of a row-by-row image from its x and y, in parallel.

@@ -75,7 +75,7 @@ impl Denoiser {
 
     /// The image with its colours denoised, and without the layers that describe its noise or only guide a denoiser.
     pub fn apply(&mut self, noisy: &Image) -> Result<Image> {
-        let colours = self.run(&Noisy::of(noisy))?;
+        let colours = Noisy::of(noisy).denoise_around_lamps(|noisy| self.run(noisy))?;
         let spent = [channels::GUIDE_ALBEDO, channels::GUIDE_NORMAL, channels::VARIANCE, channels::RELATIVE_VARIANCE];
         let kept = noisy.channels.iter().filter(|channel| !spent.as_flattened().contains(&channel.name.as_str()));
         let mut image = Image { channels: kept.cloned().collect(), ..noisy.blank_copy() };

@@ -8,7 +8,7 @@
 //! The samples' variance, where a file has it, does what differences cannot: it finds a single wrong pixel, and it
 //! accounts for rare bright paths that only the render with more samples has met.
 
-use crate::image::{map_pixels, neighbourhood};
+use crate::image::{lit_quantile, map_pixels, surroundings};
 use crate::{Image, Window, channels};
 use glam::{DVec4, UVec2, Vec3, Vec4, uvec2};
 use serde::Serialize;
@@ -78,7 +78,7 @@ pub fn judge(image: &Image, reference: &Image) -> Verdict {
     let differences: Vec<_> = a.iter().zip(&b).map(|(a, b)| a.as_dvec4() - b.as_dvec4()).collect();
     let levels: Vec<_> = a.iter().zip(&b).map(|(a, b)| DVec4::splat(f64::from(a.w.abs() + b.w.abs()) / 2.0)).collect();
     // Differences far below the picture's typical level cannot be seen.
-    let darkness = 0.01 * typical(&levels);
+    let darkness = 0.01 * f64::from(lit_quantile(levels.iter().map(|level| level.w as f32), 0.5).unwrap_or(1.0));
     let counts = [image, reference].map(|image| image.header.samples_per_pixel);
     let symmetric = counts[0] == counts[1];
     let variances = difference_variances(image, reference);
@@ -128,21 +128,13 @@ pub fn judge(image: &Image, reference: &Image) -> Verdict {
     worst
 }
 
-/// The median of the lit pixels.
-fn typical(levels: &[DVec4]) -> f64 {
-    let mut lit: Vec<_> = levels.iter().map(|level| level.w).filter(|&level| level > 0.0).collect();
-    let middle = lit.len() / 2;
-    if lit.is_empty() { 1.0 } else { *lit.select_nth_unstable_by(middle, f64::total_cmp).1 }
-}
-
 /// Level over noise, from each pixel's surroundings: the weights that best reveal a change in brightness. Unless the
 /// difference is symmetric about zero, a pixel's own noise would bias its weight, so it is left out.
 fn weights(size: UVec2, differences: &[DVec4], levels: &[DVec4], darkness: f64, symmetric: bool) -> Vec<DVec4> {
-    let (width, height) = (size.x as usize, size.y as usize);
     map_pixels(size, |x, y| {
         let (mut level, mut noise, mut count) = (DVec4::ZERO, DVec4::ZERO, 0.0f64);
-        for index in neighbourhood(y, 2, height).flat_map(|y| neighbourhood(x, 2, width).map(move |x| y * width + x)) {
-            if symmetric || index != y * width + x {
+        for index in surroundings(size, x, y, 2) {
+            if symmetric || index != y * size.x as usize + x {
                 (level, noise, count) =
                     (level + levels[index], noise + differences[index] * differences[index], count + 1.0);
             }

@@ -2,77 +2,87 @@
 //! follow the variance, which is filtered along with the image (Schied et al. 2017).
 
 use super::Noisy;
-use crate::image::{map_pixels, neighbourhood};
+use crate::image::{map_pixels, surroundings};
 use glam::{UVec2, Vec3};
 
 /// Each doubles the distance between taps.
 const LEVELS: usize = 4;
 const KERNEL: [f32; 5] = [1.0, 4.0, 6.0, 4.0, 1.0];
-/// The differences at which a neighbour's weight falls to 1/e: in standard deviations, in albedo and in normal.
+/// The differences at which a neighbour's weight falls to 1/e: in standard deviations, and in the guides.
 const COLOUR_WIDTH: f32 = 2.0;
-const ALBEDO_WIDTH: f32 = 0.3;
-const NORMAL_WIDTH: f32 = 0.35;
+const GUIDE_WIDTH: f32 = 0.4;
 /// Added to the albedo before dividing by it, so that a black surface's highlights are not amplified.
-const ALBEDO_FLOOR: f32 = 0.1;
+const ALBEDO_FLOOR: f32 = 0.3;
+
+#[derive(Clone, Copy, Default)]
+struct Pixel {
+    /// The colour over the albedo. Filtering only this keeps textures sharp.
+    lighting: Vec3,
+    /// Of the lighting, summed over its channels.
+    variance: f32,
+    /// Lighting taken from fireflies. It is spread by the guides alone, since colour weights would lose its energy.
+    spill: Vec3,
+}
 
 pub fn denoise(noisy: &Noisy) -> Vec<Vec3> {
     let Noisy { size, colours, .. } = noisy;
-    let (width, height) = (size.x as usize, size.y as usize);
     let flat = vec![Vec3::ONE; colours.len()];
     let (albedos, normals) = noisy.guides.as_ref().map_or((&flat, &flat), |guides| (&guides.albedos, &guides.normals));
-
-    // Only the lighting is filtered, which keeps textures sharp.
     let texture = |index: usize| albedos[index] + ALBEDO_FLOOR;
-    let mut lighting: Vec<_> = (0..colours.len()).map(|index| colours[index] / texture(index)).collect();
-    let mut variances = match &noisy.variances {
-        Some(variances) => (0..colours.len()).map(|index| variances[index] / texture(index).powf(2.0)).collect(),
-        None => spatial_variances(*size, &lighting),
-    };
+    let lighting: Vec<_> = (0..colours.len()).map(|index| colours[index] / texture(index)).collect();
 
-    for step in (0..LEVELS).map(|level| 1 << level) {
-        // A pixel's own estimate is itself noisy.
-        let steady = box_mean(*size, &variances);
-        let filtered = map_pixels(*size, |x, y| {
-            let centre = y * width + x;
-            let taps = |at: usize, length: usize| {
-                let tap = move |(i, weight): (usize, f32)| {
-                    Some(((at + i * step).checked_sub(2 * step).filter(|&at| at < length)?, weight))
-                };
-                (0usize..).zip(KERNEL).filter_map(tap)
-            };
-            let (mut sum, mut variance, mut total) = (Vec3::ZERO, Vec3::ZERO, 0.0);
-            for (row, row_weight) in taps(y, height) {
-                for (column, column_weight) in taps(x, width) {
-                    let other = row * width + column;
-                    let noise = (steady[centre] + steady[other]).element_sum() + 1e-20;
-                    let distance = lighting[centre].distance_squared(lighting[other]) / (COLOUR_WIDTH.powi(2) * noise)
-                        + albedos[centre].distance_squared(albedos[other]) / ALBEDO_WIDTH.powi(2)
-                        + normals[centre].distance_squared(normals[other]) / NORMAL_WIDTH.powi(2);
-                    let weight = row_weight * column_weight * (-distance).exp();
-                    sum += weight * lighting[other];
-                    variance += weight * weight * variances[other];
-                    total += weight;
-                }
-            }
-            (sum / total, variance / (total * total))
-        });
-        (lighting, variances) = filtered.into_iter().unzip();
+    let mut pixels = map_pixels(*size, |x, y| {
+        let index = y * size.x as usize + x;
+        let (own, neighbours) = (lighting[index], || surroundings(*size, x, y, 1).map(|index| lighting[index]));
+        let variance = match &noisy.variances {
+            Some(variances) => (variances[index] / (texture(index) * texture(index))).element_sum(),
+            None => own.distance_squared(neighbours().sum::<Vec3>() / neighbours().count() as f32),
+        };
+        // A firefly comes from a few samples, and is brighter than all but one of its neighbours.
+        let third_brightest = neighbours().map(Vec3::length).fold([0.0f32; 3], |[first, second, third], next| {
+            [first.max(next), second.max(first.min(next)), third.max(second.min(next))]
+        })[2];
+        let is_firefly = own.length() > third_brightest && 4.0 * variance > own.length_squared();
+        let kept = if is_firefly { third_brightest / own.length() } else { 1.0 };
+        Pixel { lighting: kept * own, variance: kept * kept * variance, spill: (1.0 - kept) * own }
+    });
+    for level in 0..LEVELS {
+        pixels = filter(*size, &pixels, albedos, normals, 1 << level);
     }
-    (0..colours.len()).map(|index| lighting[index] * texture(index)).collect()
+    pixels.iter().enumerate().map(|(index, pixel)| (pixel.lighting + pixel.spill) * texture(index)).collect()
 }
 
-fn box_mean(size: UVec2, values: &[Vec3]) -> Vec<Vec3> {
+fn filter(size: UVec2, pixels: &[Pixel], albedos: &[Vec3], normals: &[Vec3], step: usize) -> Vec<Pixel> {
     let (width, height) = (size.x as usize, size.y as usize);
+    // One pixel's estimate of its variance is itself noisy.
+    let steady = map_pixels(size, |x, y| {
+        let around = || surroundings(size, x, y, 1);
+        around().map(|index| pixels[index].variance).sum::<f32>() / around().count() as f32
+    });
+    let taps = |at: usize, length: usize| {
+        let position = move |i: usize| (at + i * step).checked_sub(2 * step).filter(|&at| at < length);
+        KERNEL.into_iter().enumerate().filter_map(move |(i, weight)| Some((position(i)?, weight)))
+    };
     map_pixels(size, |x, y| {
-        let (rows, columns) = (neighbourhood(y, 1, height), neighbourhood(x, 1, width));
-        let count = rows.len() * columns.len();
-        rows.flat_map(|row| &values[row * width..][columns.clone()]).sum::<Vec3>() / count as f32
+        let centre = y * width + x;
+        let (mut sum, mut total, mut guided_total) = (Pixel::default(), 0.0, 0.0);
+        for (row, row_weight) in taps(y, height) {
+            for (column, column_weight) in taps(x, width) {
+                let other = row * width + column;
+                let apart = albedos[centre].distance_squared(albedos[other]) + normals[centre].distance_squared(normals[other]);
+                let guided = row_weight * column_weight * (-apart / GUIDE_WIDTH.powi(2)).exp();
+                // A quiet pixel does not take on a noisy one, however uncertain that is (Rousselle et al. 2012).
+                let noise = steady[centre] + steady[other].min(2.0 * steady[centre]) + 1e-20;
+                let apart = pixels[centre].lighting.distance_squared(pixels[other].lighting);
+                let weight = guided * (-apart / (COLOUR_WIDTH.powi(2) * noise)).exp();
+                sum.lighting += weight * pixels[other].lighting;
+                sum.variance += weight * weight * pixels[other].variance;
+                sum.spill += guided * pixels[other].spill;
+                (total, guided_total) = (total + weight, guided_total + guided);
+            }
+        }
+        Pixel { lighting: sum.lighting / total, variance: sum.variance / (total * total), spill: sum.spill / guided_total }
     })
-}
-
-/// For an image that does not say how noisy it is: each pixel's departure from its neighbours.
-fn spatial_variances(size: UVec2, values: &[Vec3]) -> Vec<Vec3> {
-    values.iter().zip(box_mean(size, values)).map(|(value, mean)| (value - mean) * (value - mean)).collect()
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 pub mod builtin;
 pub mod oidn;
 
+use crate::image::{lit_quantile, map_pixels, surroundings};
 use crate::{Image, channels};
 use glam::{UVec2, Vec3};
 
@@ -42,5 +43,49 @@ impl Noisy {
                 .or_else(|| guides(channels::ALBEDO, channels::SHADING_NORMAL)),
             variances: variances.map(|(count, values)| values.into_iter().map(|value| value / count as f32).collect()),
         }
+    }
+
+    /// Runs `denoise` so that lamps leave no halo, which every denoiser gives a source thousands of times as bright as
+    /// its surroundings. The surroundings come from a second run, in which the lamps are dimmed.
+    pub fn denoise_around_lamps<E>(mut self, mut denoise: impl FnMut(&Self) -> Result<Vec<Vec3>, E>) -> Result<Vec<Vec3>, E> {
+        let mut colours = denoise(&self)?;
+        let brightness: Vec<_> = self.colours.iter().map(|colour| colour.max_element()).collect();
+        let limit = 8.0 * lit_quantile(brightness.iter().copied(), 0.9).unwrap_or(0.0);
+        // Unlike a firefly, a lamp has an inside.
+        let size = self.size;
+        let inside = map_pixels(size, |x, y| surroundings(size, x, y, 1).filter(|&index| brightness[index] > limit).count() >= 5);
+        let lamps = map_pixels(size, |x, y| {
+            brightness[y * size.x as usize + x] > limit && surroundings(size, x, y, 2).any(|index| inside[index])
+        });
+        if !lamps.contains(&true) {
+            return Ok(colours);
+        }
+        for index in (0..lamps.len()).filter(|&index| lamps[index]) {
+            if let Some(variances) = &mut self.variances {
+                // The networks also misjudge a lamp's own brightness, which is known better than that.
+                let margin = 2.0 * std::mem::take(&mut variances[index]).map(f32::sqrt);
+                colours[index] = colours[index].clamp(self.colours[index] - margin, self.colours[index] + margin);
+            }
+            self.colours[index] *= limit / brightness[index];
+        }
+        let pixels = denoise(&self)?.into_iter().zip(colours).zip(lamps);
+        Ok(pixels.map(|((dimmed, full), is_lamp)| if is_lamp { full } else { dimmed }).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lamp_keeps_its_brightness_and_leaves_no_halo() {
+        let size = UVec2::splat(20);
+        let colours = map_pixels(size, |x, y| Vec3::splat(if x.max(y) < 3 { 5000.0 } else { 1.0 }));
+        let noisy = Noisy { size, colours, guides: None, variances: Some(vec![Vec3::ZERO; 400]) };
+        let blur = |noisy: &Noisy| {
+            Ok::<_, ()>(map_pixels(size, |x, y| surroundings(size, x, y, 1).map(|index| noisy.colours[index] / 9.0).sum()))
+        };
+        let denoised = noisy.denoise_around_lamps(blur).unwrap();
+        assert!(denoised[2].x == 5000.0 && denoised[3].x < 3.0);
     }
 }
