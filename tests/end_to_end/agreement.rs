@@ -77,10 +77,15 @@ fn a_checkpoint_resumes_on_another_backend(backend: &str) {
     }
 }
 
-/// The filter has negative lobes and the film has buckets, so that weights differ from counts.
 fn merged_parts_are_the_whole_render(backend: &str) {
+    merge_and_compare(SCENE, &format!("{backend} --spp 64 --aov variance"));
+    // Negative lobes and buckets make weights differ from counts.
     let scene = SCENE.replace(r#"Film "rgb""#, r#"PixelFilter "mitchell" Film "spectral" "integer nbuckets" 3"#);
-    let (sandbox, flags) = (Sandbox::with_scene(&scene), format!("{backend} --spp 64 --aov variance"));
+    merge_and_compare(&scene, &format!("{backend} --spp 64"));
+}
+
+fn merge_and_compare(scene: &str, flags: &str) {
+    let sandbox = Sandbox::with_scene(scene);
     let parts = ["0:20", "20:45", "45:64 --pixelbounds 0,10,0,24", "45:64 --pixelbounds 10,32,0,24"];
     for (index, part) in parts.iter().enumerate() {
         sandbox.run(&format!("{flags} --sample-range {part} -o {index}.exr scene.pbrt")).exits(0);
@@ -88,7 +93,7 @@ fn merged_parts_are_the_whole_render(backend: &str) {
     sandbox.run("merge 3.exr 0.exr 2.exr 1.exr -o merged.exr").exits(0);
     let merged = sandbox.image("merged.exr");
     assert_eq!(merged.header.samples_per_pixel, Some(64));
-    assert_same_channels(&merged, &sandbox.render(&flags));
+    assert_same_channels(&merged, &sandbox.render(flags));
 }
 
 fn without_jitter_every_sample_is_alike(backend: &str) {

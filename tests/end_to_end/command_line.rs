@@ -39,7 +39,7 @@ fn a_black_image_is_explained(backend: &str) {
 }
 
 fn a_sample_that_is_not_finite_can_be_replayed(backend: &str) {
-    let overflow = r#"WorldBegin LightSource "point" "float scale" 1e36 Shape "sphere" "float radius" 1e-4"#;
+    let overflow = r#"WorldBegin LightSource "point" "float scale" 1e29 Shape "sphere" "float radius" 1e-7"#;
     let sandbox = Sandbox::with_scene(overflow);
     let output = sandbox.run(&format!("{backend} --quiet --resolution 4x4 --seed 3 -o out.exr scene.pbrt")).exits(0);
     let output = output.says("not finite").says("--seed 3");

@@ -206,7 +206,8 @@ impl Image {
 
 /// The indices of the pixels within `radius` of (x, y) each way, itself included.
 pub(crate) fn surroundings(size: UVec2, x: usize, y: usize, radius: usize) -> impl Iterator<Item = usize> {
-    let around = move |centre: usize, length: u32| centre.saturating_sub(radius)..(centre + radius + 1).min(length as usize);
+    let around =
+        move |centre: usize, length: u32| centre.saturating_sub(radius)..(centre + radius + 1).min(length as usize);
     around(y, size.y).flat_map(move |row| around(x, size.x).map(move |column| row * size.x as usize + column))
 }
 

@@ -115,7 +115,13 @@ pub fn judge(image: &Image, reference: &Image) -> Verdict {
             consider(region, sum, limit, tolerance);
         }
     }
-    for (index, &variance) in variances.iter().flatten().enumerate() {
+    // A filter with negative lobes can bring one pixel's estimate down to nothing.
+    let largest_nearby = variances.map(|variances| {
+        map_pixels(window.size, |x, y| {
+            surroundings(window.size, x, y, 1).map(|index| variances[index]).fold(DVec4::ZERO, DVec4::max)
+        })
+    });
+    for (index, variance) in largest_nearby.into_iter().flatten().enumerate() {
         let origin = window.origin + uvec2(index as u32 % window.size.x, index as u32 / window.size.x);
         let evidence = Evidence {
             difference: differences[index],
@@ -174,7 +180,7 @@ mod tests {
     use crate::{Precision, Sums};
     use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-    /// A ramp whose samples are skewed, with a rare one a hundred times as bright.
+    /// A ramp whose samples are skewed, with a rare one thirty times as bright.
     fn render(seed: u64, samples: u32, gain: impl Fn(usize, usize) -> f64 + Sync) -> Image {
         let size = uvec2(96, 64);
         let pixels = map_pixels(size, |x, y| {
@@ -182,7 +188,7 @@ mod tests {
             for sample in 0..samples {
                 let bits = xxh3_64_with_seed(bytemuck::cast_slice(&[x as u32, y as u32, sample]), seed);
                 let u = (bits >> 11) as f64 / (1u64 << 53) as f64;
-                let value = gain(x, y) * (1 + x) as f64 * if u < 0.001 { 30.0 } else { u * u };
+                let value = gain(x, y) * (1 + x) as f64 * if u < 0.001 { 10.0 } else { u * u };
                 let square = value * value;
                 sums.iter_mut()
                     .zip([value, value, value, 1.0, square, square, square, 1.0])

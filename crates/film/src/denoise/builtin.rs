@@ -69,7 +69,8 @@ fn filter(size: UVec2, pixels: &[Pixel], albedos: &[Vec3], normals: &[Vec3], ste
         for (row, row_weight) in taps(y, height) {
             for (column, column_weight) in taps(x, width) {
                 let other = row * width + column;
-                let apart = albedos[centre].distance_squared(albedos[other]) + normals[centre].distance_squared(normals[other]);
+                let apart =
+                    albedos[centre].distance_squared(albedos[other]) + normals[centre].distance_squared(normals[other]);
                 let guided = row_weight * column_weight * (-apart / GUIDE_WIDTH.powi(2)).exp();
                 // A quiet pixel does not take on a noisy one, however uncertain that is (Rousselle et al. 2012).
                 let noise = steady[centre] + steady[other].min(2.0 * steady[centre]) + 1e-20;
@@ -81,7 +82,11 @@ fn filter(size: UVec2, pixels: &[Pixel], albedos: &[Vec3], normals: &[Vec3], ste
                 (total, guided_total) = (total + weight, guided_total + guided);
             }
         }
-        Pixel { lighting: sum.lighting / total, variance: sum.variance / (total * total), spill: sum.spill / guided_total }
+        Pixel {
+            lighting: sum.lighting / total,
+            variance: sum.variance / (total * total),
+            spill: sum.spill / guided_total,
+        }
     })
 }
 

@@ -47,13 +47,18 @@ impl Noisy {
 
     /// Runs `denoise` so that lamps leave no halo, which every denoiser gives a source thousands of times as bright as
     /// its surroundings. The surroundings come from a second run, in which the lamps are dimmed.
-    pub fn denoise_around_lamps<E>(mut self, mut denoise: impl FnMut(&Self) -> Result<Vec<Vec3>, E>) -> Result<Vec<Vec3>, E> {
+    pub fn denoise_around_lamps<E>(
+        mut self,
+        mut denoise: impl FnMut(&Self) -> Result<Vec<Vec3>, E>,
+    ) -> Result<Vec<Vec3>, E> {
         let mut colours = denoise(&self)?;
         let brightness: Vec<_> = self.colours.iter().map(|colour| colour.max_element()).collect();
         let limit = 8.0 * lit_quantile(brightness.iter().copied(), 0.9).unwrap_or(0.0);
         // Unlike a firefly, a lamp has an inside.
         let size = self.size;
-        let inside = map_pixels(size, |x, y| surroundings(size, x, y, 1).filter(|&index| brightness[index] > limit).count() >= 5);
+        let inside = map_pixels(size, |x, y| {
+            surroundings(size, x, y, 1).filter(|&index| brightness[index] > limit).count() >= 5
+        });
         let lamps = map_pixels(size, |x, y| {
             brightness[y * size.x as usize + x] > limit && surroundings(size, x, y, 2).any(|index| inside[index])
         });
@@ -83,7 +88,9 @@ mod tests {
         let colours = map_pixels(size, |x, y| Vec3::splat(if x.max(y) < 3 { 5000.0 } else { 1.0 }));
         let noisy = Noisy { size, colours, guides: None, variances: Some(vec![Vec3::ZERO; 400]) };
         let blur = |noisy: &Noisy| {
-            Ok::<_, ()>(map_pixels(size, |x, y| surroundings(size, x, y, 1).map(|index| noisy.colours[index] / 9.0).sum()))
+            Ok::<_, ()>(map_pixels(size, |x, y| {
+                surroundings(size, x, y, 1).map(|index| noisy.colours[index] / 9.0).sum()
+            }))
         };
         let denoised = noisy.denoise_around_lamps(blur).unwrap();
         assert!(denoised[2].x == 5000.0 && denoised[3].x < 3.0);
