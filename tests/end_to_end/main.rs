@@ -27,6 +27,7 @@ macro_rules! on_every_backend {
 
 mod agreement;
 mod analytic;
+mod bench;
 mod command_line;
 mod layers;
 mod library;

@@ -1,0 +1,29 @@
+//! `bench`.
+
+use crate::sandbox::Sandbox;
+
+on_every_backend!(bench_records_a_run_and_compares_with_it);
+
+fn bench_records_a_run_and_compares_with_it(backend: &str) {
+    let sandbox = Sandbox::new();
+    let bench = |rest: &str| sandbox.run(&format!("bench {backend} --resolution 16x8 --runs 3 cornell {rest}"));
+    let mut results = bench("scene.pbrt --spp 2 --json").exits(0).json();
+    assert_eq!(results["scenes"][1]["name"], "scene.pbrt");
+    let cornell = &results["scenes"][0];
+    let mut seconds: Vec<f64> = serde_json::from_value(cornell["run_seconds"].clone()).unwrap();
+    seconds.sort_by(f64::total_cmp);
+    let count = |rate: &str| (cornell[rate]["median"].as_f64().unwrap() * seconds[1]).round();
+    assert_eq!(count("samples_per_second"), 16.0 * 8.0 * 2.0);
+    assert!(count("rays_per_second") > count("samples_per_second"));
+    assert_eq!(cornell["stage_seconds"].as_object().unwrap().is_empty(), backend == "--cpu");
+
+    // Earlier rates that no machine comes near, so that the verdict does not depend on timing.
+    for (median, code) in [(1e-9, 0), (1e30, 5)] {
+        results["scenes"][0]["samples_per_second"]["median"] = median.into();
+        sandbox.write("old.json", results.to_string());
+        bench("--spp 2 --compare old.json --markdown").exits(code).says("| ratio to earlier");
+    }
+    bench("--spp 3 --compare old.json").exits(2).says("samples_per_pixel was 2 and is 3");
+    bench("--compare scene.pbrt").exits(1).says("scene.pbrt");
+    bench("gardn").exits(2).says("garden");
+}
