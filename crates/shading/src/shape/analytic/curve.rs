@@ -167,10 +167,10 @@ impl CurvePiece {
         let position = centre.xyz() + direction_of(sight.cross(tangent)) * ((hit.v - 0.5) * width);
         // The curve turns to face the next ray too, so a whole width is needed. pbrt steps a width along each
         // axis, which on a wide curve moves shadows and brings lights nearer. Its MIS weights ignore the step, and so
-        // lose between none and a quarter of the light gained; a step that is shorter by an eighth stands in for that.
+        // lose some of the light gained. The factor is a measured compromise between its shadows and its brightness.
         let extent = curve.0[0].abs() + curve.0[1].abs() + curve.0[2].abs() + curve.0[3].abs();
         let clearance =
-            width * (0.875 * natural.abs().element_sum()).max(1.0) + 8.0 * f32::EPSILON * extent.max_element();
+            width * (0.93 * natural.abs().element_sum()).max(1.0) + 8.0 * f32::EPSILON * extent.max_element();
         let mut surface = plain_surface(geometry, position, clearance, natural, vec2(hit.u, hit.v));
         if surface.has_derivatives(scene) {
             let dpdv = across * width;
