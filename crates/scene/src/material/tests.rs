@@ -140,7 +140,8 @@ fn the_ways_to_colour_hair_agree() {
 
 #[test]
 fn a_flat_subsurface_returns_its_reflectance() {
-    let colours = r#""spectrum reflectance" [449 0.1  520 0.4  600 0.7  681 0.9] "spectrum mfp" [449 0.02  681 0.1]"#;
+    let colours = r#""spectrum reflectance" [449 0.1  450 0.1  520 0.4  600 0.7  680 0.9  681 0.9]
+        "spectrum mfp" [449 0.02  681 0.1]"#;
     let albedo = on_floor(&load(&world(&format!(r#"Material "subsurface" {colours}"#))), |scene, material, surface| {
         let entry = material.subsurface_entry(scene, &surface, &TextureContext::default(), WAVELENGTHS).unwrap();
         average(|u, key| entry.find_exit(scene, &Floor, 0.0, u, key).map_or(Vec4::ZERO, |exit| exit.weight))
