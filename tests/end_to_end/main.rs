@@ -29,6 +29,7 @@ mod agreement;
 mod analytic;
 mod bench;
 mod command_line;
+mod doctor;
 mod layers;
 mod library;
 mod regression;
