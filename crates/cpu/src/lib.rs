@@ -4,9 +4,16 @@
 
 pub mod bvh;
 mod canvas;
+mod exhaustive;
+mod launch;
 mod reference;
-pub mod tracer;
+mod simd;
+#[cfg(test)]
+mod tests;
+mod tracer;
 mod wavefront;
 
+pub use exhaustive::exhaustive_hit;
 pub use reference::Reference;
+pub use tracer::CpuTracer;
 pub use wavefront::Wavefront;

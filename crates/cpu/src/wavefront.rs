@@ -1,7 +1,7 @@
 //! The GPU's stages on the CPU. Each task runs a wavefront of its own, small enough for a core's cache.
 
 use crate::canvas::Canvas;
-use crate::tracer::CpuTracer;
+use crate::launch::{Scratch, launch};
 use rayon::prelude::*;
 use std::convert::Infallible;
 use std::ops::Range;
@@ -15,7 +15,6 @@ use whitecap_wavefront::batch::Batch;
 use whitecap_wavefront::column::Column;
 use whitecap_wavefront::plan::{Plan, Stage};
 use whitecap_wavefront::schedule::{Counts, Launcher, render_batch};
-use whitecap_wavefront::stages;
 use whitecap_wavefront::state::{Count, Wave};
 
 const PATHS: u32 = 1024;
@@ -84,6 +83,7 @@ struct Worker<'a> {
     wave: Wave<'a>,
     /// What `wave` points into.
     _memory: Vec<Block>,
+    scratch: Scratch,
     times: Option<PassReport>,
 }
 
@@ -93,7 +93,7 @@ impl<'a> Worker<'a> {
         // SAFETY: the memory is aligned and large enough, and stays untouched beside the wave.
         let mut wave = unsafe { Wave::new(plan, PATHS, SAMPLES, memory.as_mut_ptr().expose_provenance() as u64) };
         wave.geometry_queues = whitecap_shading::Table::new(&plan.geometry_queues);
-        Self { scene, plan, wave, _memory: memory, times: timed.then(PassReport::default) }
+        Self { scene, plan, wave, _memory: memory, scratch: Scratch::default(), times: timed.then(PassReport::default) }
     }
 
     fn render(&mut self, pixels: Range<u32>, samples: Range<u32>, sums: &mut [f64]) -> PassReport {
@@ -110,35 +110,6 @@ impl<'a> Worker<'a> {
         aligned.iter().flat_map(|block| &block.0).zip(sums).for_each(|(copy, sum)| *sum = *copy);
         report.merged(self.times.as_mut().map(std::mem::take).unwrap_or_default())
     }
-
-    fn run(&self, stage: Stage, wave: &Wave) {
-        let scene = self.scene.specialised(self.plan.features_of(stage));
-        let tracer = &CpuTracer::new(scene);
-        let all = |count: Count| 0..wave.counter(count).get();
-        match stage {
-            Stage::Advance => stages::advance(wave),
-            Stage::Generate => each(all(Count::Fresh), |nth| stages::generate(scene, wave, nth)),
-            Stage::Trace => each(all(Count::Live), |index| stages::trace(scene, wave, tracer, index)),
-            Stage::Resurface => each(all(Count::Live), |index| stages::resurface(scene, wave, tracer, index)),
-            Stage::Fly => each(all(Count::Live), |index| stages::fly(scene, wave, index)),
-            Stage::Sort => each(all(Count::Live), |index| {
-                if let Some(queue) = stages::queue_of(scene, wave, index) {
-                    wave.queues.write(queue * wave.capacity + wave.queue_counter(queue).claim(), index);
-                }
-            }),
-            Stage::Shade { .. } => each(0..stages::queue_len(wave), |nth| stages::shade(scene, wave, nth)),
-            Stage::Survey => each(all(Count::Live), |index| stages::survey(scene, wave, index)),
-            Stage::Occlude => each(all(Count::Shadows), |index| stages::occlude(scene, wave, tracer, index)),
-            Stage::Attenuate => each(all(Count::Shadows), |index| stages::attenuate(scene, wave, tracer, index)),
-            Stage::Resolve => each(0..wave.batch.pixels, |nth| stages::resolve(scene, wave, nth)),
-        }
-    }
-}
-
-/// Keeps each stage a function of its own, for the optimiser and for profiles.
-#[inline(never)]
-fn each(items: Range<u32>, stage: impl Fn(u32)) {
-    items.for_each(stage);
 }
 
 impl Launcher for Worker<'_> {
@@ -151,7 +122,7 @@ impl Launcher for Worker<'_> {
 
     fn launch(&mut self, stage: Stage, wave: &Wave, _: u32) -> Result<(), Infallible> {
         let start = self.times.is_some().then(Instant::now);
-        self.run(stage, wave);
+        launch(self.scene.specialised(self.plan.features_of(stage)), stage, wave, &mut self.scratch);
         if let (Some(times), Some(start)) = (&mut self.times, start) {
             times.add_time(stage.name(), start.elapsed());
         }

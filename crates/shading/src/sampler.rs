@@ -148,28 +148,54 @@ const DIAGONALS: [u32; 16] = {
     masks
 };
 
+/// The four coordinates of a 16-bit index, bit-reversed.
 #[inline(always)]
-fn scrambled_sobol(index: u32, seed: u32) -> Vec4 {
-    let first = scramble_upwards(index.reverse_bits() >> 16, seed).reverse_bits() >> 16;
+const fn sobol_by_shifts(index: u32) -> [u32; 4] {
     // The second matrix is Pascal's triangle modulo two, which factors into four steps.
-    let mut second = first ^ (first >> 1) & 0x5555;
+    let mut second = index ^ (index >> 1) & 0x5555;
     second ^= (second >> 2) & 0x3333;
     second ^= (second >> 4) & 0x0f0f;
     second ^= second >> 8;
-    let mut rest = 0;
-    for (diagonal, mask) in DIAGONALS.into_iter().enumerate() {
-        rest ^= ((first * 0x1_0001) >> diagonal) & mask;
+    let (mut rest, mut diagonal) = (0, 0);
+    while diagonal < 16 {
+        rest ^= ((index * 0x1_0001) >> diagonal) & DIAGONALS[diagonal];
+        diagonal += 1;
     }
-    let finish = |reversed: u32, salt: u32| {
-        let seed = seed.wrapping_mul(salt);
-        unit_float(scramble_upwards(reversed, seed ^ (seed >> 15)).reverse_bits())
+    [index, second, rest & 0xffff, rest >> 16]
+}
+
+/// The coordinates of the index whose 16 bits are the reverse of `reversed`'s lowest.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+fn sobol(reversed: u32) -> [u32; 4] {
+    sobol_by_shifts(reversed.reverse_bits() >> 16)
+}
+
+/// The same from a table for each byte, which is quicker where loads are cheap.
+#[cfg(not(target_arch = "nvptx64"))]
+#[inline(always)]
+fn sobol(reversed: u32) -> [u32; 4] {
+    static BY_BYTE: [[u32; 4]; 512] = {
+        let (mut table, mut entry) = ([[0; 4]; 512], 0);
+        while entry < 512 {
+            table[entry] = sobol_by_shifts(((entry as u32 % 256) << (entry / 256 * 8)).reverse_bits() >> 16);
+            entry += 1;
+        }
+        table
     };
-    vec4(
-        finish(first, 0x2c1b_3c6d),
-        finish(second, 0x297a_2d39),
-        finish(rest & 0xffff, 0x85eb_ca6b),
-        finish(rest >> 16, 0xc2b2_ae35),
-    )
+    let (low, high) = (BY_BYTE[reversed as usize % 256], BY_BYTE[256 + (reversed as usize >> 8) % 256]);
+    core::array::from_fn(|lane| low[lane] ^ high[lane])
+}
+
+#[inline(always)]
+fn scrambled_sobol(index: u32, seed: u32) -> Vec4 {
+    const SALTS: [u32; 4] = [0x2c1b_3c6d, 0x297a_2d39, 0x85eb_ca6b, 0xc2b2_ae35];
+    let mut lanes = sobol(scramble_upwards(index.reverse_bits() >> 16, seed));
+    for (lane, salt) in lanes.iter_mut().zip(SALTS) {
+        let seed = seed.wrapping_mul(salt);
+        *lane = scramble_upwards(*lane, seed ^ (seed >> 15)).reverse_bits() >> 8;
+    }
+    glam::UVec4::from_array(lanes).as_ivec4().as_vec4() * (1.0 / 16_777_216.0)
 }
 
 #[cfg(test)]
@@ -197,6 +223,11 @@ mod tests {
             assert_eq!(extreme_counts(&points, [2, 2, 3, 0]), (2, 2));
             assert_eq!(extreme_counts(&points, [1, 1, 1, 2]), (8, 8));
         }
+    }
+
+    #[test]
+    fn the_table_gives_what_the_gpu_computes() {
+        assert!((0..1 << 17).all(|reversed: u32| sobol(reversed) == sobol_by_shifts(reversed.reverse_bits() >> 16)));
     }
 
     #[test]

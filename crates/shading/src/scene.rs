@@ -179,8 +179,14 @@ impl<'a> Scene<'a> {
     }
 
     /// The scene as a kernel compiled for `features` sees it.
+    #[inline(always)]
     pub fn specialised(self, features: Features) -> Self {
         Self { features, ..self }
+    }
+
+    #[inline(always)]
+    pub fn features(self) -> Features {
+        self.features
     }
 
     /// Whether the scene uses any of `features`. Guard every optional piece of code with it.

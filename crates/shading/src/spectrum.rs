@@ -1,6 +1,6 @@
 //! The four wavelengths that a path carries, and the spectra that are evaluated at them.
 
-use crate::math::{ln, rsqrt, to_u32};
+use crate::math::{log2, rsqrt, to_u32};
 use crate::{NONE, Scene};
 use glam::{Vec3, Vec4, vec4};
 
@@ -38,7 +38,8 @@ impl Wavelengths {
     /// Four stratified wavelengths from one random number.
     #[inline(always)]
     pub fn sample(u: f32) -> Self {
-        Self(map(Self::tanh(u), |t| PEAK + 0.5 / WIDTH * ln((1.0 + t) / (1.0 - t))))
+        let t = Self::tanh(u);
+        Self(PEAK + 0.5 / WIDTH * core::f32::consts::LN_2 * map((1.0 + t) / (1.0 - t), log2))
     }
 
     /// The density, per nanometre, of each of `sample(u)`.
@@ -50,7 +51,8 @@ impl Wavelengths {
 
     #[inline(always)]
     fn tanh(u: f32) -> Vec4 {
-        let strata = map(u + vec4(0.0, 0.25, 0.5, 0.75), |u| if u >= 1.0 { u - 1.0 } else { u });
+        let strata = u + vec4(0.0, 0.25, 0.5, 0.75);
+        let strata = Vec4::select(strata.cmpge(Vec4::ONE), strata - 1.0, strata);
         TANH_SHORTEST + (TANH_LONGEST - TANH_SHORTEST) * strata
     }
 

@@ -101,10 +101,16 @@ pub fn queue_len(wave: &Wave) -> u32 {
     if wave.queue_count > 1 { wave.queue_counter(wave.queue).get() } else { wave.counter(Count::Live).get() }
 }
 
+/// The index of the `nth` of them.
+#[inline(always)]
+pub fn queued(wave: &Wave, nth: u32) -> u32 {
+    if wave.queue_count > 1 { wave.queues.read(wave.queue * wave.capacity + nth) } else { nth }
+}
+
 /// Gathers the light that the `nth` path of the queue has found, and scatters it.
 #[inline(always)]
 pub fn shade(scene: Scene, wave: &Wave, nth: u32) {
-    let index = if wave.queue_count > 1 { wave.queues.read(wave.queue * wave.capacity + nth) } else { nth };
+    let index = queued(wave, nth);
     let hit = wave.hits.read(scene, index);
     let (mut path, sample) = wave.paths.read(scene, &wave.batch, index);
     if path.throughput == Spectrum::ZERO {

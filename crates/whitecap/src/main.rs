@@ -1,3 +1,6 @@
+#[cfg(target_os = "linux")]
+mod huge_pages;
+
 fn main() -> std::process::ExitCode {
     whitecap::run_command_line()
 }

@@ -5,7 +5,7 @@ use super::{Optix, OptixTracer};
 use crate::tests::{altered, assert_explained, device};
 use crate::{DeviceScene, Ptx, Result};
 use glam::{Vec3, vec3};
-use whitecap_cpu::tracer::CpuTracer;
+use whitecap_cpu::CpuTracer;
 use whitecap_scene::{Loaded, Source};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
 use whitecap_shading::sampler::{combine, unit_float};

@@ -6,7 +6,7 @@ use crate::Result;
 use crate::error::Failure;
 use glam::Vec4;
 use rayon::prelude::*;
-use whitecap_cpu::tracer::{CpuTracer, exhaustive_hit};
+use whitecap_cpu::{CpuTracer, exhaustive_hit};
 use whitecap_shading::ray::Tracer;
 use whitecap_shading::scene::FlatScene;
 use whitecap_shading::transport::{FilmSample, Path};

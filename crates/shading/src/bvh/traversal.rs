@@ -124,6 +124,20 @@ impl Traversal {
         Hit { t: self.ray.t_max, ..self.nearest }
     }
 
+    /// The first and last byte of what the next step reads, if there is one.
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    pub fn next_reads(&self, scene: Scene) -> [u64; 2] {
+        let (nodes, leaves) = (
+            (scene.bvh_nodes().address(), size_of::<super::Node>()),
+            (scene.bvh_leaves().address(), 3 * size_of::<LeafRow>()),
+        );
+        let (group, order, (table, size)) =
+            if self.has_leaf() { (self.leaves, 0, leaves) } else { (self.nodes, self.signs ^ 7, nodes) };
+        let first = table + u64::from(Group { bits: group.bits.max(1), ..group }.take(order)) * size as u64;
+        [first, first + size as u64 - 1]
+    }
+
     /// Takes all remaining steps. `ray` is the one given to `new`.
     #[inline(always)]
     pub fn finish<Boxes: BoxTest>(mut self, scene: Scene, ray: &Ray, any_hit: bool) -> Hit {

@@ -10,10 +10,23 @@ pub fn rsqrt(x: f32) -> f32 {
     1.0 / x.sqrt()
 }
 
-/// The GPU's is accurate to about 1e-6, absolutely, within a few turns of zero.
+/// Accurate to about 1e-6 on the GPU and 2e-7 here, absolutely, within a few turns of zero. Like `log2` it is a
+/// polynomial without branches, since a library call would spill every vector register.
 #[inline(always)]
 pub fn sin_cos(x: f32) -> (f32, f32) {
-    x.sin_cos()
+    // Adding this leaves the nearest integer in a float's low bits.
+    const ROUNDER: f32 = 12_582_912.0;
+    let shifted = x * core::f32::consts::FRAC_1_PI + ROUNDER;
+    let half_turns = shifted - ROUNDER;
+    // π is taken off in two parts, of which the first has few bits. The rest is within ±π/2.
+    let rest = (x - half_turns * 3.140_625) - half_turns * 9.676_536e-4;
+    let (s, s2) = (rest * rest, rest * rest * (rest * rest));
+    let sin = rest
+        + rest * s * ((s * (1.0 / 120.0) - 1.0 / 6.0) + s2 * ((s * (1.0 / 362_880.0) - 1.0 / 5040.0) - s2 * 2.47e-8));
+    let cos = (1.0 - 0.5 * s)
+        + s2 * ((1.0 / 24.0 - s * (1.0 / 720.0)) + s2 * ((1.0 / 40_320.0 - s * (1.0 / 3_628_800.0)) + s2 * 2.06e-9));
+    let signed = |value: f32| f32::from_bits(value.to_bits() ^ shifted.to_bits() << 31);
+    (signed(sin), signed(cos))
 }
 
 #[inline(always)]
@@ -21,9 +34,24 @@ pub fn exp2(x: f32) -> f32 {
     x.exp2()
 }
 
+/// Zero and denormals give -∞, and negative numbers NaN.
 #[inline(always)]
 pub fn log2(x: f32) -> f32 {
-    x.log2()
+    let exponent = x.to_bits().wrapping_sub(core::f32::consts::FRAC_1_SQRT_2.to_bits()) as i32 >> 23;
+    let mantissa = f32::from_bits(x.to_bits().wrapping_sub((exponent << 23) as u32));
+    // The series of 2 atanh.
+    let t = (mantissa - 1.0) / (mantissa + 1.0);
+    let s = t * t;
+    let series = (2.0 + s * (2.0 / 3.0)) + s * s * ((2.0 / 5.0 + s * (2.0 / 7.0)) + s * s * (2.0 / 9.0));
+    let logarithm = exponent as f32 + t * core::f32::consts::LOG2_E * series;
+    let special = if x >= f32::MIN_POSITIVE {
+        x
+    } else if x >= 0.0 {
+        f32::NEG_INFINITY
+    } else {
+        f32::NAN
+    };
+    if (x >= f32::MIN_POSITIVE) & (x <= f32::MAX) { logarithm } else { special }
 }
 
 #[inline(always)]
@@ -66,4 +94,20 @@ pub fn rounded_div(a: f32, b: f32) -> f32 {
 pub fn from_half(bits: u32) -> f32 {
     const EXPONENT_SHIFT: f32 = f32::from_bits((127 + 112) << 23);
     f32::from_bits((bits & 0x8000) << 16 | (bits & 0x7fff) << 13) * EXPONENT_SHIFT
+}
+
+#[test]
+fn the_polynomials_match_the_library() {
+    for step in -20_000..20_000 {
+        let x = step as f32 * 1e-3;
+        let ((sin, cos), positive) = (sin_cos(x), (4.0 * x).exp());
+        assert!(
+            (f64::from(sin) - f64::from(x).sin()).abs() < 3e-7 && (f64::from(cos) - f64::from(x).cos()).abs() < 3e-7,
+            "{x}"
+        );
+        let exact = f64::from(positive).log2();
+        assert!((f64::from(log2(positive)) - exact).abs() <= 3e-7 * exact.abs(), "{positive}");
+    }
+    assert_eq!([0.0, 1.0, 8.0, f32::INFINITY].map(log2), [f32::NEG_INFINITY, 0.0, 3.0, f32::INFINITY]);
+    assert!(log2(-1.0).is_nan() && log2(f32::NAN).is_nan());
 }

@@ -1,0 +1,154 @@
+//! The BVH against trying every primitive, and rays that aim at the cracks between triangles.
+
+use crate::simd::{run, run_portably};
+use crate::tracer::{CpuTracer, ManyRays, OneRay};
+use crate::{bvh, exhaustive_hit};
+use glam::{Mat4, Quat, Vec3, vec3};
+use whitecap_shading::math::{Bounds, warp};
+use whitecap_shading::ray::{Hit, Ray, Tracer};
+use whitecap_shading::sampler::Rng;
+use whitecap_shading::scene::FlatScene;
+use whitecap_shading::shape::{Geometry, Instance, Placement, Primitive, Prototype, Surface, Vertex};
+use whitecap_shading::view::View;
+use whitecap_shading::{Features, NONE, Scene, Span};
+
+type Triangle = [Vec3; 3];
+
+/// The world's triangles, and one prototype's in each of `placements`.
+fn scene(world: &[Triangle], object: &[Triangle], placements: &[Mat4]) -> FlatScene {
+    let mut flat =
+        FlatScene { features: Features::INSTANCES, geometries: vec![Geometry::default()], ..Default::default() };
+    for triangles in [world, object] {
+        let corners = triangles.as_flattened().iter().copied();
+        let first =
+            Span::append(&mut flat.vertices, corners.clone().map(|position| Vertex { position, ..Default::default() }))
+                .start;
+        let primitive = |n: u32| Primitive { indices: [0, 1, 2].map(|corner| first + 3 * n + corner), geometry: 0 };
+        let opaque_triangles = Span::append(&mut flat.primitives, (0..triangles.len() as u32).map(primitive));
+        let none = Span { start: opaque_triangles.range().end, len: 0 };
+        flat.prototypes.push(Prototype {
+            opaque_triangles,
+            alpha_triangles: none,
+            shapes: none,
+            bounds: Bounds::around(corners),
+        });
+    }
+    flat.instances.extend(placements.iter().map(|matrix| Instance {
+        placement: Placement { render_from_object: (*matrix).into(), object_from_render: matrix.inverse().into() },
+        prototype: 1,
+        motion: NONE,
+    }));
+    bvh::build(&mut flat);
+    flat
+}
+
+fn point(rng: &mut Rng) -> Vec3 {
+    vec3(rng.uniform(), rng.uniform(), rng.uniform()) * 2.0 - 1.0
+}
+
+fn ray(origin: Vec3, direction: Vec3) -> Ray {
+    Ray { origin, direction: direction.normalize(), t_max: Ray::ENDLESS, time: 0.0, key: 0 }
+}
+
+fn soup(count: usize, rng: &mut Rng) -> Vec<Triangle> {
+    let mut triangle = || {
+        let (centre, size) = (point(rng), 0.02 + rng.uniform().powi(8));
+        [(); 3].map(|()| centre + point(rng) * size)
+    };
+    (0..count).map(|_| triangle()).collect()
+}
+
+/// The surface of a cube, cut into a grid and moved by `warp`. Shared vertices are bit for bit the same.
+fn closed_mesh(warp: impl Fn(Vec3) -> Vec3) -> Vec<Triangle> {
+    let mut triangles = Vec::new();
+    for (face, i, j) in (0..6 * 64).map(|cell| (cell / 64, cell / 8 % 8, cell % 8)) {
+        let corner = |di: usize, dj: usize| {
+            let mut place = [(face % 2 * 8) as f32, (i + di) as f32, (j + dj) as f32];
+            place.rotate_left(face / 2);
+            warp(Vec3::from(place) / 4.0 - 1.0)
+        };
+        triangles.extend([[corner(0, 0), corner(1, 0), corner(1, 1)], [corner(0, 0), corner(1, 1), corner(0, 1)]]);
+    }
+    triangles
+}
+
+fn assert_agrees_with_exhaustive_search(flat: &FlatScene, rays: &[Ray]) -> usize {
+    let data = flat.data(&View::default());
+    let (scene, mut in_turns) = (Scene::new(&data), vec![Hit::MISS; rays.len()]);
+    run(scene, ManyRays { rays, hits: &mut in_turns, any_hit: false });
+    for (ray, in_turns) in rays.iter().zip(&in_turns) {
+        let (expected, tracer) = (exhaustive_hit(scene, ray, usize::MAX).unwrap(), CpuTracer::new(scene));
+        assert_eq!(tracer.closest_hit(ray).t, expected.t);
+        assert_eq!(run_portably(scene, OneRay { ray, any_hit: false }).t, expected.t);
+        assert_eq!(*in_turns, tracer.closest_hit(ray));
+        assert_eq!(tracer.occluded(ray), !expected.is_miss());
+        assert!(!tracer.occluded(&Ray { t_max: expected.t * 0.999, ..*ray }));
+    }
+    in_turns.iter().filter(|hit| !hit.is_miss()).count()
+}
+
+#[test]
+fn the_bvh_finds_what_an_exhaustive_search_finds() {
+    let rng = &mut Rng::new(1);
+    let placement = |rng: &mut Rng| {
+        Mat4::from_scale_rotation_translation(
+            point(rng) * 0.3 + 0.5,
+            Quat::from_scaled_axis(point(rng) * 2.0),
+            point(rng) * 2.0,
+        )
+    };
+    for (world, object, instances) in [(0, 0, 0), (1, 0, 0), (2, 1, 1), (3000, 0, 0), (0, 300, 9), (200, 50, 40)] {
+        let placements: Vec<_> = (0..instances).map(|_| placement(rng)).collect();
+        let flat = scene(&soup(world, rng), &soup(object, rng), &placements);
+        let axes = [Vec3::X, Vec3::NEG_Y, Vec3::Z];
+        let rays: Vec<_> = (0..600).map(|n| ray(point(rng), axes.get(n % 12).copied().unwrap_or(point(rng)))).collect();
+        let hits = assert_agrees_with_exhaustive_search(&flat, &rays);
+        assert!(hits > 50 || world + object < 10, "only {hits} rays hit");
+    }
+}
+
+#[test]
+fn lopsided_and_coincident_triangles_make_a_shallow_tree() {
+    let at = |size: f32| [vec3(size, -size, -size), vec3(size, size, -size), vec3(size, 0.0, size)];
+    let growing = (-100..100).map(|step| at(1.25f32.powi(step)));
+    let triangles: Vec<_> = growing.chain([at(0.7); 500]).collect();
+    let rays: Vec<_> = (-99..99).map(|step| ray(Vec3::X * 1.1 * 1.25f32.powi(step), vec3(1.0, 0.1, 0.1))).collect();
+    assert_eq!(assert_agrees_with_exhaustive_search(&scene(&triangles, &[], &[]), &rays), rays.len());
+}
+
+#[test]
+fn no_ray_slips_through_a_shared_edge_or_vertex() {
+    let rng = &mut Rng::new(2);
+    for (centre, roundness) in [(Vec3::ZERO, 0.0), (Vec3::ZERO, 0.7), (vec3(900.3, -70.1, 4000.7), 0.7)] {
+        let mesh = closed_mesh(|p| centre + p.lerp(p.normalize(), roundness));
+        let flat = scene(&mesh, &[], &[]);
+        let data = flat.data(&View::default());
+        let tracer = CpuTracer::new(Scene::new(&data));
+        for (&[a, b, _], attempt) in mesh.iter().flat_map(|triangle| (0..40).map(move |attempt| (triangle, attempt))) {
+            let origin = if attempt < 4 { centre } else { centre + point(rng) * 0.5 };
+            let target = if attempt % 2 == 0 { a } else { a.lerp(b, rng.uniform()) };
+            assert!(tracer.occluded(&ray(origin, target - origin)), "a leak at {target} from {origin}");
+        }
+    }
+}
+
+#[test]
+fn a_ray_never_hits_the_surface_that_it_leaves() {
+    let rng = &mut Rng::new(3);
+    for (size, distance) in [(1.0, 1.0), (1e-3, 10.0), (1e4, 1.0), (1.0, 1e4)] {
+        for attempt in 0..200 {
+            let (triangle, offset) = ([(); 3].map(|()| point(rng) * size), point(rng) * distance);
+            let placement = Mat4::from_rotation_translation(Quat::from_scaled_axis(point(rng)), offset);
+            let moved = triangle.map(|corner| placement.transform_point3(corner));
+            let flat = if attempt % 2 == 0 { scene(&[moved], &[], &[]) } else { scene(&[], &[triangle], &[placement]) };
+            let data = flat.data(&View::default());
+            let (scene, instance) = (Scene::new(&data), if attempt % 2 == 0 { NONE } else { 0 });
+            for _ in 0..50 {
+                let hit = Hit { t: 1.0, instance, primitive: 0, u: rng.uniform() / 2.0, v: rng.uniform() / 2.0 };
+                let surface = Surface::new(scene, &ray(Vec3::ZERO, Vec3::X), &hit);
+                let direction = warp::uniform_sphere(point(rng).truncate().abs());
+                assert!(!CpuTracer::new(scene).occluded(&ray(surface.ray_origin(direction), direction)), "{surface:?}");
+            }
+        }
+    }
+}
