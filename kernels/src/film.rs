@@ -32,7 +32,7 @@ kernels! {
             let (mut total, mut ranks) = (0, [0; SORTED_AT_ONCE]);
             for queue in 0..wave.queue_count {
                 let mut count = 0;
-                for (own, rank) in queues.into_iter().zip(&mut ranks) {
+                for (&own, rank) in queues.iter().zip(&mut ranks) {
                     let lanes = warp::ballot(own == queue);
                     *rank = if own == queue { count + warp::rank(lanes) } else { *rank };
                     count += lanes.count_ones();
@@ -40,8 +40,8 @@ kernels! {
                 total = if warp::lane() == queue { count } else { total };
             }
             let start = if total > 0 { wave.queue_counter(warp::lane()).fetch_add(total) } else { 0 };
-            for (part, (queue, rank)) in queues.into_iter().zip(ranks).enumerate() {
-                let slot = warp::shuffle(warp::ALL, start, queue % warp::LANES) + rank;
+            for (part, &queue) in queues.iter().enumerate() {
+                let slot = warp::shuffle(warp::ALL, start, queue % warp::LANES) + ranks[part];
                 if queue != NONE {
                     wave.queues.write(queue * wave.capacity + slot, index(part));
                 }

@@ -7,14 +7,12 @@ use whitecap_shading::{NONE, Scene};
 use whitecap_wavefront::state::{Count, Wave};
 use whitecap_wavefront::{stages, warp};
 
-macro_rules! tunable {
-    ($n:literal) => {{
-        let value: u32;
-        // SAFETY: a move.
-        unsafe { core::arch::asm!(concat!("mov.u32 {}, 0x7E57000", $n, ";"), out(reg32) value, options(pure, nomem, nostack)) };
-        value
-    }};
-}
+/// The rays that a warp reserves with one atomic addition.
+const RESERVED_RAYS: u32 = 64;
+/// A warp stops to refill when fewer of its lanes have a ray.
+const FEWEST_BUSY: u32 = 22;
+/// A leaf is cheaper than a node, so lanes at leaves go first unless those at nodes are this many times as many.
+const LEAF_PRIORITY: u32 = 2;
 
 kernels! {
     fn trace(scene, wave) {
@@ -62,9 +60,9 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
         }
         let idle = warp::ballot(is_idle);
         if next >= end && end < count {
-            let first = if warp::lane() == 0 { wave.counter(cursor).fetch_add(tunable!(1)) } else { 0 };
+            let first = if warp::lane() == 0 { wave.counter(cursor).fetch_add(RESERVED_RAYS) } else { 0 };
             next = warp::shuffle(warp::ALL, first, 0);
-            end = (next + tunable!(1)).min(count);
+            end = (next + RESERVED_RAYS).min(count);
         }
         if next >= end && idle == warp::ALL {
             return;
@@ -75,7 +73,7 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
         }
         next += idle.count_ones();
 
-        let fewest_busy = if next >= count { 1 } else { tunable!(2) };
+        let fewest_busy = if next >= count { 1 } else { FEWEST_BUSY };
         loop {
             let at_node = traversal.has_node() & !traversal.has_leaf();
             let (at_nodes, at_leaves) =
@@ -83,7 +81,7 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
             if at_nodes + at_leaves < fewest_busy {
                 break;
             }
-            if at_leaves * tunable!(3) >= at_nodes {
+            if at_leaves * LEAF_PRIORITY >= at_nodes {
                 if traversal.has_leaf() {
                     visit_leaf::<SHADOWS>(scene, &mut traversal, &mut stack);
                 }

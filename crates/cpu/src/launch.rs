@@ -27,7 +27,11 @@ impl Scratch {
         self.rays.clear();
         self.rays.extend(rays);
         self.hits.resize(self.rays.len(), Hit::MISS);
-        simd::run(scene, ManyRays { rays: &self.rays, hits: &mut self.hits, any_hit });
+        let (rays, hits) = (&self.rays[..], &mut self.hits[..]);
+        match scene.has(!Features::INSTANCES) {
+            false => simd::run(scene, ManyRays::<{ Features::INSTANCES.0 }> { rays, hits, any_hit }),
+            true => simd::run(scene, ManyRays::<{ Features::ALL.0 }> { rays, hits, any_hit }),
+        }
         (0..).zip(&self.hits)
     }
 }

@@ -75,7 +75,7 @@ fn closed_mesh(warp: impl Fn(Vec3) -> Vec3) -> Vec<Triangle> {
 fn assert_agrees_with_exhaustive_search(flat: &FlatScene, rays: &[Ray]) -> usize {
     let data = flat.data(&View::default());
     let (scene, mut in_turns) = (Scene::new(&data), vec![Hit::MISS; rays.len()]);
-    run(scene, ManyRays { rays, hits: &mut in_turns, any_hit: false });
+    run(scene, ManyRays::<{ Features::ALL.0 }> { rays, hits: &mut in_turns, any_hit: false });
     for (ray, in_turns) in rays.iter().zip(&in_turns) {
         let (expected, tracer) = (exhaustive_hit(scene, ray, usize::MAX).unwrap(), CpuTracer::new(scene));
         assert_eq!(tracer.closest_hit(ray).t, expected.t);

@@ -43,21 +43,29 @@ impl Kernel for OneRay<'_> {
 
 /// Rays that take their steps in turns. While one waits for memory the others work, and steps of one kind follow one
 /// another, which the branch predictor likes.
-pub(crate) struct ManyRays<'a> {
+pub(crate) struct ManyRays<'a, const COMMON: u64> {
     pub rays: &'a [Ray],
     pub hits: &'a mut [Hit],
     pub any_hit: bool,
 }
 
 const LANES: usize = 32;
+/// A smaller tree stays in the cache, where taking turns costs more than it saves.
+const CACHED_NODES: u32 = 8192;
 
-impl Kernel for ManyRays<'_> {
+impl<const COMMON: u64> Kernel for ManyRays<'_, COMMON> {
     type Output = ();
-    const COMMON: Features = Features::ALL;
+    const COMMON: Features = Features(COMMON);
 
     #[inline(always)]
     fn run<Boxes: BoxTest>(self, scene: Scene) {
         let Self { rays, hits, any_hit } = self;
+        if scene.bvh_nodes().len() < CACHED_NODES {
+            for (ray, hit) in rays.iter().zip(hits) {
+                *hit = OneRay { ray, any_hit }.run::<Boxes>(scene);
+            }
+            return;
+        }
         let mut lanes: [_; LANES] = std::array::from_fn(|_| (Traversal::finished(), Stack::default(), usize::MAX));
         // One bit for each lane.
         let (mut at_nodes, mut at_leaves, mut next) = (0u32, 0u32, 0);

@@ -20,4 +20,4 @@ pub use memory::{Buffer, DeviceScene, Readback};
 pub use module::{Kernel, Module};
 pub use optix::{Denoiser, Optix, OptixTracer, TracerChoice};
 pub use ptx::Ptx;
-pub use renderer::{KernelUse, Renderer};
+pub use renderer::Renderer;

@@ -50,12 +50,6 @@ impl<'a> Ptx<'a> {
             std::env::var("T_PTX").ok().and_then(|d| std::fs::read_to_string(format!("{d}/{}.ptx", self.name)).ok());
         let code = other.as_deref().unwrap_or(code); // TUNE
         let [low, high] = [features.0 as u32, (features.0 >> 32) as u32].map(|half| format!("{half:#010X}"));
-        let t = |n: &str, d| crate::renderer::tune(n, d).to_string();
-        let code = code
-            .replace("0x7E570001", &t("T_CHUNK", 64))
-            .replace("0x7E570002", &t("T_BUSY", 20))
-            .replace("0x7E570003", &t("T_LEAF", 3))
-            .replace("0x7E570004", &t("T_4", 1)); // TUNE
         code.replace("0xFEA70000", &low).replace("0xFEA70001", &high)
     }
 }

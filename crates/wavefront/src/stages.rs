@@ -199,9 +199,16 @@ pub fn resolve(scene: Scene, wave: &Wave, nth: u32) {
     // SAFETY: a pixel's sums start with a `PixelSums`, and are an even number of doubles, which keeps them aligned.
     let head: Column<PixelSums> = unsafe { all.cast() };
     let (pixel, mut sums) = (batch.pixel(scene, nth), head.read(0));
-    for offset in 0..batch.samples_per_pixel() {
-        let sample = nth * batch.samples_per_pixel() + offset;
-        let value = wave.radiance.read(sample);
+    let (count, mut ahead) = (batch.samples_per_pixel(), [Spectrum::ZERO; 4]);
+    for offset in 0..count {
+        // Neighbouring threads are far apart in memory, so each reads whole 64-byte transfers.
+        let sample = nth * count + offset;
+        if offset % 4 == 0 {
+            let read = |step: u32| wave.radiance.read(sample + step.min(count - 1 - offset));
+            ahead = [read(0), read(1), read(2), read(3)];
+        }
+        let value = ahead[0];
+        ahead = [ahead[1], ahead[2], ahead[3], value];
         let film = FilmSample::new(scene, PathRandom::new(scene, pixel, batch.first_index + offset));
         if let Some(colour) = film.colour(scene, value) {
             sums.add(colour, film.filter_weight);

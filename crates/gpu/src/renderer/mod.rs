@@ -8,7 +8,6 @@ mod storage;
 use crate::optix::TracerChoice;
 use crate::{Device, DeviceScene, Result};
 use launcher::GpuLauncher;
-pub use programs::KernelUse;
 use programs::Programs;
 use std::ops::Range;
 use storage::Storage;
@@ -59,11 +58,6 @@ impl Renderer {
         if self.programs.optix().is_some() { "optix" } else { "cuda" }
     }
 
-    /// What the driver made of the kernels of the current image.
-    pub fn kernel_uses(&self) -> Vec<KernelUse> {
-        self.programs.uses()
-    }
-
     fn start_image(&mut self, view: &View, sums: Option<&[f64]>, sum_count: usize) -> Result<()> {
         self.image = None;
         let plan = Plan::new(&self.scene, view);
@@ -112,7 +106,3 @@ impl Backend for Renderer {
         self.device.memory_by_kind()
     }
 }
-
-pub(crate) fn tune(name: &str, default: u32) -> u32 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-} // TUNE

@@ -16,16 +16,6 @@ pub struct StageKernel {
     pub kernel: Kernel,
     /// As many as the card runs at once.
     pub blocks: u32,
-    usage: KernelUse,
-}
-
-/// What a compiled kernel takes of the card.
-#[derive(Clone, Debug)]
-pub struct KernelUse {
-    pub stage: &'static str,
-    pub registers: u32,
-    /// Each thread's stack and spills.
-    pub local_bytes: u32,
 }
 
 #[derive(Default)]
@@ -62,8 +52,7 @@ impl Programs {
             .filter(|(key, _)| !self.modules.contains_key(key))
             .collect();
         let load = |(key, stage): ((&'static str, Features), Stage)| {
-            let limit = super::tune(&format!("T_REG_{}", key.0), 0); // TUNE
-            Ok((key, Module::load(device, module_of(stage), key.1, (limit > 0).then_some(limit))?))
+            Ok((key, Module::load(device, module_of(stage), key.1, register_limit(stage, key.1))?))
         };
         self.modules.extend(missing.into_par_iter().map(load).collect::<Result<Vec<_>>>()?);
 
@@ -73,10 +62,12 @@ impl Programs {
             module.set_params(scene)?;
             let kernel = module.kernel(stage.name())?;
             let blocks = kernel.blocks_per_multiprocessor(THREADS_PER_BLOCK)? * device.card().multiprocessors;
-            let usage =
-                KernelUse { stage: stage.name(), registers: kernel.registers()?, local_bytes: kernel.local_bytes()? };
-            log::debug!("{usage:?}, {blocks} blocks, features {:#x}", key(stage).1.0);
-            self.kernels.push((stage, StageKernel { kernel, blocks, usage }));
+            let (registers, local_bytes) = (kernel.registers()?, kernel.local_bytes()?);
+            log::debug!(
+                "{stage:?}: {registers} registers, {local_bytes} bytes of stack, features {:#x}",
+                key(stage).1.0
+            );
+            self.kernels.push((stage, StageKernel { kernel, blocks }));
         }
         Ok(())
     }
@@ -94,10 +85,11 @@ impl Programs {
     pub fn kernel(&self, stage: Stage) -> &StageKernel {
         &self.kernels.iter().find(|(known, _)| *known == stage).expect("the stage is in the prepared plan").1
     }
+}
 
-    pub fn uses(&self) -> Vec<KernelUse> {
-        self.kernels.iter().map(|(_, kernel)| kernel.usage.clone()).collect()
-    }
+/// More warps hide more latency, which is worth a tighter fit where that does not spill.
+fn register_limit(stage: Stage, features: Features) -> Option<u32> {
+    (matches!(stage, Stage::Trace | Stage::Occlude) && !features.intersects(!Features::INSTANCES)).then_some(64)
 }
 
 fn module_of(stage: Stage) -> Ptx<'static> {

@@ -48,7 +48,7 @@ impl Storage {
         let optix_parameters = device.alloc(WAVEFRONT, 2 * size_of::<OptixParameters>())?;
 
         let job = u64::from(view.film.pixel_count()) * u64::from(view.sampler.samples_per_pixel);
-        let most_paths = device.card().multiprocessors * super::tune("T_PATHS", PATHS_PER_MULTIPROCESSOR);
+        let most_paths = device.card().multiprocessors * PATHS_PER_MULTIPROCESSOR;
         // A quarter stays free, for the driver's stacks, a denoiser and the desktop.
         let (paths, samples) = sizes(plan, most_paths, job, device.free_memory()? / 4 * 3);
         Ok(Self {
@@ -95,7 +95,7 @@ fn sizes(plan: &Plan, most_paths: u32, job: u64, bytes: u64) -> (u32, u32) {
     let job = job.clamp(FEWEST_PATHS.into(), u32::MAX.into()) as u32;
     let mut paths = most_paths.min(job);
     loop {
-        let samples = paths.saturating_mul(super::tune("T_REFILLS", SAMPLES_PER_PATH)).min(job);
+        let samples = paths.saturating_mul(SAMPLES_PER_PATH).min(job);
         if Wave::bytes(plan, paths, samples) <= bytes {
             return (paths, samples);
         } else if paths <= FEWEST_PATHS {

@@ -1,14 +1,14 @@
 //! A ray against a node's eight boxes. The test is conservative: rounding can add a box, but never lose one.
 
 use super::{Node, WIDTH};
-use glam::{Vec3, vec3};
+use glam::{Vec3A, vec3a};
 
 /// Along each axis, the ray meets plane `p` at t = `p * step + offset`.
 pub struct Slabs {
-    pub step: Vec3,
+    pub step: Vec3A,
     /// The offset, rounded down for the planes where the ray enters and up for those where it leaves.
-    pub entry: Vec3,
-    pub exit: Vec3,
+    pub entry: Vec3A,
+    pub exit: Vec3A,
     /// Bit `k`: the ray runs against axis `k`, and so enters through the upper plane.
     pub signs: u32,
     pub t_max: f32,
@@ -16,9 +16,9 @@ pub struct Slabs {
 
 impl Slabs {
     #[inline(always)]
-    pub fn new(node: &Node, origin: Vec3, inverse_direction: Vec3, signs: u32, t_max: f32) -> Self {
-        let cell = vec3(f32::from_bits(node.cell_xy & !0xffff), f32::from_bits(node.cell_xy << 16), node.cell_z);
-        let offset = (node.origin - origin) * inverse_direction;
+    pub fn new(node: &Node, origin: Vec3A, inverse_direction: Vec3A, signs: u32, t_max: f32) -> Self {
+        let cell = vec3a(f32::from_bits(node.cell_xy & !0xffff), f32::from_bits(node.cell_xy << 16), node.cell_z);
+        let offset = (Vec3A::from(node.origin) - origin) * inverse_direction;
         // The builder leaves the same relative margin on the planes.
         let margin = offset.abs() * Self::MARGIN;
         Self { step: cell * inverse_direction, entry: offset - margin, exit: offset + margin, signs, t_max }
@@ -70,7 +70,7 @@ impl BoxTest for Portable {
     fn hits(node: &Node, slabs: &Slabs) -> u32 {
         const SHRINK: f32 = f32::from_bits((127 - 70) << 23);
         const GROW: f32 = f32::from_bits((127 + 63) << 23);
-        let step = slabs.step * vec3(SHRINK, GROW, GROW);
+        let step = slabs.step * vec3a(SHRINK, GROW, GROW);
         let (entry, exit, t_max) = (slabs.entry * SHRINK, slabs.exit * SHRINK, slabs.t_max * SHRINK);
         // SAFETY: the same 48 bytes, and every pattern is valid.
         let words: [[[u32; 2]; 2]; 3] = unsafe { core::mem::transmute(node.planes) };
@@ -93,8 +93,8 @@ impl BoxTest for Portable {
                     value
                 };
                 let (x, y, z) = (half(0, $slot / 4), half(1, $slot / 4), half(2, $slot / 4));
-                let near = vec3(converted(x.0), tiny(y.0), tiny(z.0)) * step + entry;
-                let far = vec3(converted(x.1), tiny(y.1), tiny(z.1)) * step + exit;
+                let near = vec3a(converted(x.0), tiny(y.0), tiny(z.0)) * step + entry;
+                let far = vec3a(converted(x.1), tiny(y.1), tiny(z.1)) * step + exit;
                 // Floats order as integers do where it matters, and newer cards compare three integers at once.
                 let order = |t: f32| t.to_bits() as i32;
                 let near = order(near.x).max(order(near.y)).max(order(near.z)).max(0);

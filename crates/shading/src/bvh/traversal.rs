@@ -7,7 +7,7 @@ use crate::shape::triangle::ShearedRay;
 use crate::shape::{intersect_shape, passes_alpha};
 use crate::{Features, NONE, Scene};
 use core::mem::MaybeUninit;
-use glam::Vec3;
+use glam::{Vec3, Vec3A};
 
 /// The children or leaves of one node that are still to be visited.
 #[derive(Clone, Copy)]
@@ -66,7 +66,7 @@ impl Stack {
 pub struct Traversal {
     /// In the space of the tree that is being traversed. `t_max` shrinks to the nearest hit.
     ray: Ray,
-    inverse_direction: Vec3,
+    inverse_direction: Vec3A,
     signs: u32,
     sheared: ShearedRay,
     nodes: Group,
@@ -81,7 +81,7 @@ pub struct Traversal {
 impl Traversal {
     #[inline(always)]
     pub fn new(ray: &Ray) -> Self {
-        let inverse_direction = finite_reciprocal(ray.direction);
+        let inverse_direction = Vec3A::from(finite_reciprocal(ray.direction));
         Self {
             ray: *ray,
             inverse_direction,
@@ -174,7 +174,7 @@ impl Traversal {
         let node = &scene.bvh_nodes().at(index);
         #[cfg(not(target_arch = "nvptx64"))]
         let node = scene.bvh_nodes().entry(index);
-        let slabs = Slabs::new(node, self.ray.origin, self.inverse_direction, self.signs, self.ray.t_max);
+        let slabs = Slabs::new(node, self.ray.origin.into(), self.inverse_direction, self.signs, self.ray.t_max);
         let hits = Boxes::hits(node, &slabs) & node.contents;
         let mut children = hits & 0xff;
         for (distance, lower_bits) in [(order & 1, 0x55), (order & 2, 0x33), (order & 4, 0x0f)] {

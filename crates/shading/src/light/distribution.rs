@@ -43,7 +43,7 @@ impl Distribution {
 pub fn last_where(mut first: u32, mut last: u32, test: impl Fn(u32) -> bool) -> u32 {
     while first < last {
         let middle = (first + last).div_ceil(2);
-        (first, last) = if test(middle) { (middle, last) } else { (first, middle - 1) };
+        (first, last) = core::hint::select_unpredictable(test(middle), (middle, last), (first, middle - 1));
     }
     first
 }

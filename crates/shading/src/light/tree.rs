@@ -10,6 +10,7 @@ use crate::math::{ONE_MINUS_EPSILON, rsqrt};
 use crate::sampler::Rng;
 use crate::spectrum::map;
 use crate::{NONE, Scene};
+use core::hint::select_unpredictable;
 use glam::{Vec3, Vec4};
 
 /// Marks a child that is a light, not a node.
@@ -93,14 +94,16 @@ pub(super) fn choose(scene: Scene, receiver: &Receiver, mut u: f32, key: u32) ->
         let weights = node.importance(receiver);
         let (first_two, last_two) = (weights.x + weights.y, weights.z + weights.w);
         let total = first_two + last_two;
-        let mut target = u.min(ONE_MINUS_EPSILON) * total;
+        let target = u.min(ONE_MINUS_EPSILON) * total;
+        // Selections, not branches: no processor can predict these.
         let [a, b, c, d] = node.children;
-        let (mut low, mut high) = ((a, weights.x), (b, weights.y));
-        if target >= first_two {
-            (low, high, target) = ((c, weights.z), (d, weights.w), target - first_two);
-        }
-        let weight;
-        ((child, weight), target) = if target >= low.1 { (high, target - low.1) } else { (low, target) };
+        let (is_late, pick) = (target >= first_two, select_unpredictable::<u32>);
+        let pick_float = |second: bool, yes: f32, no: f32| f32::from_bits(pick(second, yes.to_bits(), no.to_bits()));
+        let (low, high) = (pick_float(is_late, weights.z, weights.x), pick_float(is_late, weights.w, weights.y));
+        let target = target - pick_float(is_late, first_two, 0.0);
+        let is_high = target >= low;
+        let (weight, target) = (pick_float(is_high, high, low), target - pick_float(is_high, low, 0.0));
+        child = pick(is_high, pick(is_late, d, b), pick(is_late, c, a));
         if weight <= 0.0 {
             return None;
         }

@@ -51,7 +51,7 @@ pub fn log2(x: f32) -> f32 {
     } else {
         f32::NAN
     };
-    if (x >= f32::MIN_POSITIVE) & (x <= f32::MAX) { logarithm } else { special }
+    if (f32::MIN_POSITIVE..=f32::MAX).contains(&x) { logarithm } else { special }
 }
 
 #[inline(always)]

@@ -38,24 +38,24 @@ impl FilmSample {
     #[inline(always)]
     pub fn colour(&self, scene: Scene, value: Spectrum) -> Option<Vec3> {
         let film = scene.film();
-        let integrate = |response: u32| {
+        let quantity = scene.integrator().quantity;
+        let is_light = matches!(quantity, Quantity::Radiance | Quantity::AmbientOcclusion);
+        let mut colour = value.truncate();
+        if is_light || matches!(quantity, Quantity::Albedo | Quantity::GuideAlbedo) {
             let [a, b, c, d] = Wavelengths::sample(self.wavelength).dense_indices();
-            let at = |index: u32| scene.vectors().at(response + index);
+            let at =
+                |index: u32| scene.vectors().at(if is_light { film.response } else { film.albedo_response } + index);
             let weights = value * 0.25 / Wavelengths::pdf(self.wavelength);
-            (at(a) * weights.x + at(b) * weights.y + at(c) * weights.z + at(d) * weights.w).truncate()
-        };
-        let colour = match scene.integrator().quantity {
-            Quantity::Radiance | Quantity::AmbientOcclusion => {
-                let sensed = integrate(film.response) * film.exposure;
-                let brightest = sensed.max_element();
-                let sensed =
-                    if brightest > film.max_component { sensed * (film.max_component / brightest) } else { sensed };
-                let [red, green, blue] = film.output_from_sensor;
-                vec3(red.dot(sensed), green.dot(sensed), blue.dot(sensed))
-            }
-            Quantity::Albedo | Quantity::GuideAlbedo => integrate(film.albedo_response),
-            _ => value.truncate(),
-        };
+            colour = (at(a) * weights.x + at(b) * weights.y + at(c) * weights.z + at(d) * weights.w).truncate();
+        }
+        if is_light {
+            let sensed = colour * film.exposure;
+            let brightest = sensed.max_element();
+            let sensed =
+                if brightest > film.max_component { sensed * (film.max_component / brightest) } else { sensed };
+            let [red, green, blue] = film.output_from_sensor;
+            colour = vec3(red.dot(sensed), green.dot(sensed), blue.dot(sensed));
+        }
         colour.is_finite().then_some(colour)
     }
 
@@ -102,8 +102,6 @@ impl PixelSums {
         let (colour, weight) = (colour.as_dvec3(), f64::from(filter_weight));
         let (weighted, squared) = (colour * weight, colour * colour);
         let terms = [weighted.x, weighted.y, weighted.z, weight, squared.x, squared.y, squared.z, 1.0];
-        for (sum, term) in self.0.iter_mut().zip(terms) {
-            *sum += term;
-        }
+        self.0 = core::array::from_fn(|index| self.0[index] + terms[index]);
     }
 }

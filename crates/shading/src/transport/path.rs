@@ -81,6 +81,9 @@ pub struct Path {
 }
 
 impl Path {
+    /// Roulette spares any path that is stronger. pbrt's threshold, one, costs more in noise than it saves in time.
+    const FAINT: f32 = 0.25;
+
     /// A ray that the lens blocks gets no throughput.
     #[inline(always)]
     pub fn from_camera(scene: Scene, pixel: UVec2, random: PathRandom, film: &FilmSample) -> Self {
@@ -233,7 +236,7 @@ impl Path {
     #[inline(always)]
     fn survives_roulette(&mut self, u: f32) -> bool {
         let strength = self.throughput.max_element() * self.eta_scale;
-        let survival = if self.status.depth() > 1 { strength.min(1.0) } else { 1.0 };
+        let survival = if self.status.depth() > 1 { (strength * (1.0 / Self::FAINT)).min(1.0) } else { 1.0 };
         self.throughput *= 1.0 / survival;
         // A NaN lives on, so that the film counts it.
         u < survival && strength != 0.0
