@@ -15,8 +15,8 @@ usage: cargo xtask <task>
 
   bindgen <include> make crates/optix-sys's bindings from the include folder of OptiX 8.0
   ptx [module...]   compile kernels/ to crates/gpu/ptx
-  tables            fit the RGB-to-spectrum tables in crates/scene/data
-  ptx --check       type-check the GPU's code, and run clippy on kernels/";
+  ptx --check       type-check the GPU's code, and run clippy on kernels/
+  tables            fit the RGB-to-spectrum tables in crates/scene/data";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -254,7 +254,10 @@ fn compilation_remedy(system: System, code: u32, log: &str) -> String {
 }
 
 fn out_of_memory(wanted: &[(&str, u64)], held: &[(&str, u64)], free: u64, limit: Option<u64>) -> Message<'static> {
-    let size = |bytes: u64| format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20));
+    let size = |bytes: u64| match bytes >> 20 {
+        0 => format!("{} KiB", bytes.div_ceil(1 << 10)),
+        _ => format!("{:.1} MiB", bytes as f64 / f64::from(1 << 20)),
+    };
     let totals = |parts: &[(&str, u64)]| {
         let mut kinds = std::collections::BTreeMap::<String, u64>::new();
         parts

@@ -242,8 +242,7 @@ mod tests {
     #[track_caller]
     fn assert_error_is_below(limit: f64, size: [usize; 2]) {
         let error = root_mean_square(errors(&mut Denoiser::new(&device()).unwrap(), size).into_iter());
-        println!("{size:?}: {error}");
-        assert!(error < limit);
+        assert!(error < limit, "{error}");
     }
 
     #[test]
