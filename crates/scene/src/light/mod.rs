@@ -63,7 +63,9 @@ pub(crate) fn finish(loader: &mut Loader, integrator: &Params) -> Result<()> {
         (_, 0) => 1.0,
         _ => 0.5,
     };
-    flat.lighting = Lighting { local_share, only_light: emitters.first().map_or(0, |emitter| emitter.light) };
+    let idle_picks = (irradiances.len() - count) as f32 / (count + emitters.len().min(1)).max(1) as f32;
+    flat.lighting =
+        Lighting { local_share, idle_picks, only_light: emitters.first().map_or(0, |emitter| emitter.light) };
     let mut chosen_below = local_share;
     for (light, irradiance) in flat.infinite_lights.iter_mut().zip(irradiances).filter(|pair| pair.1 > 0.0) {
         light.probability = (1.0 - local_share) * 0.5 * (irradiance / total + 1.0 / count as f32);

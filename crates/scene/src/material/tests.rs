@@ -50,7 +50,7 @@ fn with_bsdf<T>(loaded: &Loaded, outgoing: Vec3, look: impl FnOnce(Scene, Bsdf) 
 }
 
 fn value(loaded: &Loaded, outgoing: Vec3, incoming: Vec3) -> Vec4 {
-    with_bsdf(loaded, outgoing, |scene, bsdf| bsdf.evaluate(scene, incoming, 0).value)
+    with_bsdf(loaded, outgoing, |scene, bsdf| bsdf.evaluate(scene, incoming, 0.0, 0).value)
 }
 
 /// The mean of `f` over well-spread points of the unit cube.
@@ -106,6 +106,41 @@ fn contradictions_and_impossible_values_are_refused() {
 }
 
 #[test]
+fn extreme_materials_and_directions_stay_finite() {
+    let directions =
+        [Vec3::Z, -Vec3::Z, Vec3::X, -Vec3::X, vec3(0.0, 1.0, 1e-9), vec3(-1.0, 0.0, 1e-9), vec3(0.6, 0.0, 0.8)];
+    for material in [
+        r#""conductor" "float uroughness" 1e30 "float vroughness" -1 "spectrum eta" [500 1e30  601 0] "rgb k" [0 0 0]"#,
+        r#""conductor" "float roughness" 1.1e-6 "rgb reflectance" [0 0 0]"#,
+        r#""dielectric" "float roughness" 0.1 "float eta" 1.000001"#,
+        r#""dielectric" "float roughness" 1e-5 "float eta" 1000"#,
+        r#""dielectric" "float roughness" 0.1 "spectrum eta" [500 1.5  600 1.5]"#,
+        r#""thindielectric" "float eta" 0.001"#,
+        r#""diffusetransmission" "float scale" 0"#,
+        r#""coateddiffuse" "rgb reflectance" [0 0 0] "float thickness" 1e30 "float roughness" 0.1"#,
+        r#""coateddiffuse" "float eta" 0.5 "float roughness" 0.1 "rgb albedo" [1 1 1] "float g" 1"#,
+        r#""coatedconductor" "float thickness" 0 "float interface.eta" 1 "float conductor.roughness" 0.1"#,
+        r#""coatedconductor" "float interface.roughness" 1e-5 "integer maxdepth" 0"#,
+        r#""hair" "rgb reflectance" [0 0 0] "float beta_m" 0 "float beta_n" 0 "float eta" 0.5"#,
+        r#""hair" "rgb sigma_a" [0 0 0] "float beta_m" 9 "float alpha" 1000 "float eta" 1"#,
+    ] {
+        let loaded = load(&world(&format!("Material {material}")));
+        for outgoing in directions {
+            with_bsdf(&loaded, outgoing, |scene, bsdf| {
+                let values = directions.map(|incoming| bsdf.evaluate(scene, incoming, 1.0, 0));
+                let corners =
+                    (0..27u8).map(|i| vec3((i % 3).into(), (i / 3 % 3).into(), (i / 9).into()) * 0.499_999_97);
+                let samples = corners.filter_map(|u| bsdf.sample(scene, u, 0)).map(|s| (s.weight, s.pdf, s.direction));
+                for (value, pdf, direction) in samples.chain(values.map(|found| (found.value, found.pdf, Vec3::Z))) {
+                    let sound = value.is_finite() && value.min_element() >= 0.0 && (0.0..f32::MAX).contains(&pdf);
+                    assert!(sound && direction.is_finite(), "{material} from {outgoing}: {value}, {pdf}, {direction}");
+                }
+            });
+        }
+    }
+}
+
+#[test]
 fn a_nested_mix_multiplies_its_chances() {
     let loaded = load(&world(
         r#"MakeNamedMaterial "matte" "string type" "diffuse" MakeNamedMaterial "glass" "string type" "dielectric"
@@ -154,7 +189,7 @@ const MEASURED: &str = r#"Material "measured" "string filename" "metal.bsdf""#;
 
 /// The fields of a file that tabulates `METAL`. Its warp has the density 4 (1 + x) (1 + y) / 9, whose inverse is known.
 fn measure() -> Vec<(&'static str, Vec<usize>, Vec<f32>)> {
-    const NODES: usize = 33;
+    const NODES: usize = 65;
     let square = || (0..NODES * NODES).map(|i| vec2((i % NODES) as f32, (i / NODES) as f32) / (NODES - 1) as f32);
     let on_sphere = |theta: f32, phi: f32| spherical_direction(theta.sin(), theta.cos(), phi);
     let normal_at = |point: Vec2| on_sphere(point.x * point.x * FRAC_PI_2, TAU * point.y - PI);
@@ -165,7 +200,7 @@ fn measure() -> Vec<(&'static str, Vec<usize>, Vec<f32>)> {
         let outgoing = on_sphere(theta, 0.0);
         let values: Vec<Vec4> = with_bsdf(&metal, outgoing, |scene, bsdf| {
             let points = square().map(|seed| (1.0 + 3.0 * seed).powf(0.5) - 1.0);
-            let at = |point| bsdf.evaluate(scene, -outgoing.reflect(normal_at(point)), 0).value * 4.0 / ggx(point);
+            let at = |point| bsdf.evaluate(scene, -outgoing.reflect(normal_at(point)), 0.0, 0).value * 4.0 / ggx(point);
             points.map(at).collect()
         });
         (0..4).flat_map(move |band| values.iter().map(|value| value[band]).collect::<Vec<_>>())

@@ -5,6 +5,7 @@
 //! the energy that it sends back to the base. Both are tabulated from the walk's own boundary, so they include its
 //! absorption and its loss to shadowing, and the sum stops where the walk does.
 
+use super::layered::pbrt_pdf;
 use super::microfacet::{Bounce, Microfacets};
 use super::{BsdfSample, BsdfValue, fresnel};
 use crate::Scene;
@@ -17,12 +18,14 @@ use glam::{Vec3, Vec3Swizzles};
 const ROWS: u32 = 16;
 const COLUMNS: u32 = 24;
 const ROW_LEN: u32 = 3 * COLUMNS + 1;
-/// The runs: the coat's reflectance, T, and T as the walk's `evaluate` estimates it.
+/// The runs: the coat's reflectance, T, and what the walk's `evaluate` adds to T.
 const REFLECTED: u32 = 0;
 const CROSSING: u32 = COLUMNS;
-const CROSSING_FROM_LIGHT: u32 = 2 * COLUMNS;
+const EXCESS: u32 = 2 * COLUMNS;
 /// R at both edges of the row, and then the mean of T at both.
 const AVERAGES: u32 = 3 * COLUMNS;
+/// cos θ / π inside the coat, where refraction keeps directions steep.
+const TYPICAL_BASE_PDF: f32 = 0.29;
 
 /// An isotropic coat of one index above one and one thickness.
 #[derive(Clone, Copy, Debug)]
@@ -74,27 +77,34 @@ impl CoatedDiffuse {
         lerp(lerp(cell.x, cell.y, fraction), lerp(cell.z, cell.w, fraction), self.row_fraction)
     }
 
-    /// Both terms towards `incoming`, which is above the surface.
+    /// Both terms towards `incoming`, which is above the surface, and the density of the coat's lobe alone.
     #[inline(always)]
-    fn sum(&self, scene: Scene, facets: &Microfacets, eta: f32, incoming: Vec3, run: u32) -> BsdfValue {
+    fn sum(&self, scene: Scene, facets: &Microfacets, eta: f32, incoming: Vec3) -> (BsdfValue, f32) {
         let cosine_pdf = incoming.z * FRAC_1_PI;
-        let mut value = self.base * (self.at(scene, run, incoming.z) * cosine_pdf);
-        let mut pdf = (1.0 - self.coat_chance) * cosine_pdf;
-        if !facets.alpha.is_smooth() {
-            let Bounce { cos_facet, weight, pdf: coat_pdf, .. } = facets.reflection_to(incoming);
-            value += fresnel::dielectric(cos_facet, eta) * weight * coat_pdf;
-            pdf += self.coat_chance * coat_pdf;
+        let value = self.base * (self.at(scene, CROSSING, incoming.z) * cosine_pdf);
+        let pdf = (1.0 - self.coat_chance) * cosine_pdf;
+        if facets.alpha.is_smooth() {
+            return (BsdfValue { value, pdf }, 0.0);
         }
-        BsdfValue { value, pdf }
+        let Bounce { cos_facet, weight, pdf: coat_pdf, .. } = facets.reflection_to(incoming);
+        let value = value + fresnel::dielectric(cos_facet, eta) * weight * coat_pdf;
+        (BsdfValue { value, pdf: pdf + self.coat_chance * coat_pdf }, coat_pdf)
     }
 
+    /// pbrt's light samples see an excess under a rough coat (see `walk_weight`), in proportion to their MIS weight.
+    /// Ours have a larger weight, and less noise, so the excess is scaled by the ratio of the two.
     #[inline(always)]
-    pub fn evaluate(&self, scene: Scene, facets: &Microfacets, eta: f32, incoming: Vec3) -> BsdfValue {
-        if incoming.z > 0.0 {
-            self.sum(scene, facets, eta, incoming, CROSSING_FROM_LIGHT)
-        } else {
-            BsdfValue::default()
+    pub fn evaluate(&self, scene: Scene, facets: &Microfacets, eta: f32, incoming: Vec3, light_pdf: f32) -> BsdfValue {
+        if incoming.z <= 0.0 {
+            return BsdfValue::default();
         }
+        let (BsdfValue { mut value, pdf }, coat_pdf) = self.sum(scene, facets, eta, incoming);
+        if !facets.alpha.is_smooth() {
+            let light = if light_pdf == 0.0 { 1e24 } else { sqr(light_pdf.min(1e12)) };
+            let seen = (light + sqr(pdf)) / (light + sqr(pbrt_pdf(scene, coat_pdf + TYPICAL_BASE_PDF)));
+            value += self.base * (self.at(scene, EXCESS, incoming.z) * seen * incoming.z * FRAC_1_PI);
+        }
+        BsdfValue { value, pdf }
     }
 
     #[inline(always)]
@@ -109,7 +119,7 @@ impl CoatedDiffuse {
         if direction.z <= 0.0 {
             return None;
         }
-        let BsdfValue { value, pdf } = self.sum(scene, facets, eta, direction, CROSSING);
+        let (BsdfValue { value, pdf }, _) = self.sum(scene, facets, eta, direction);
         Some(BsdfSample::reflected(direction, value * (1.0 / pdf), pdf))
     }
 }
@@ -135,7 +145,7 @@ pub fn tabulate(eta: f32, thickness: f32) -> Vec<glam::Vec4> {
         boundary.sample_transmission(u).map_or(Vec3::X * reflected, |bounce| {
             let base_pdf = bounce.direction.z.abs() * FRAC_1_PI;
             let weights = light_weight(&bounce, base_pdf) + walk_weight(&boundary, &bounce, base_pdf);
-            vec3(reflected, absorbed(&bounce), absorbed(&bounce) * weights)
+            vec3(reflected, absorbed(&bounce), absorbed(&bounce) * (weights - 1.0))
         })
     };
     let edges: Vec<(Vec<Vec3>, Vec3)> = (0..=ROWS)

@@ -36,7 +36,7 @@ impl Metal {
     #[inline(always)]
     pub fn new(eta: Spectrum, k: Spectrum) -> Self {
         // Larger values reflect no more, and would overflow.
-        let [eta, k] = [eta.min(Spectrum::splat(1e5)), k.min(Spectrum::splat(1e5))];
+        let (eta, k) = (eta.abs().min(Spectrum::splat(1e5)), k.abs().min(Spectrum::splat(1e5)));
         let imaginary = 2.0 * eta * k;
         Self { real: eta * eta - k * k, imaginary_squared: imaginary * imaginary }
     }

@@ -6,6 +6,7 @@ use super::dielectric::Dielectric;
 use super::fresnel::{self, Metal};
 use super::microfacet::{Alpha, Bounce, Microfacets};
 use super::{BsdfSample, BsdfValue, conductor, diffuse};
+use crate::Scene;
 use crate::math::{FRAC_1_PI, exp, ln, sqr, sqrt};
 use crate::medium::HenyeyGreenstein;
 use crate::sampler::{Rng, mix};
@@ -68,6 +69,12 @@ pub(super) fn light_weight(way_out: &Bounce, walk_pdf: f32) -> f32 {
 #[inline(always)]
 pub(super) fn walk_weight(exit: &Dielectric, way_out: &Bounce, walk_pdf: f32) -> f32 {
     if exit.facets.alpha.is_smooth() { 0.0 } else { power_heuristic(walk_pdf, exit.reverse_pdf(way_out)) }
+}
+
+/// What competes with our light samples' density in pbrt's MIS, given the sum of the coat's and the base's densities.
+#[inline(always)]
+pub(super) fn pbrt_pdf(scene: Scene, sum: f32) -> f32 {
+    (0.9 * sum + 0.025 * FRAC_1_PI) * (1.0 + scene.lighting().idle_picks)
 }
 
 impl Walker {
@@ -149,12 +156,11 @@ impl Layered {
         Some(sample.pdf)
     }
 
-    /// A stand-in for the unknown density, which is all that MIS needs. It has the scale of pbrt's estimate, which
-    /// decides how much of `walk_weight`'s excess is seen.
+    /// A stand-in for the unknown density, which is all that MIS needs. Under a rough coat it follows pbrt's,
+    /// which decides how much of `walk_weight`'s excess is seen.
     #[inline(always)]
-    fn pdf(&self, top: &Dielectric, incoming: Vec3) -> f32 {
+    fn pdf(&self, scene: Scene, top: &Dielectric, incoming: Vec3) -> f32 {
         let refracted = |v: Vec3| (v.xy() / self.eta).extend(fresnel::cos_refracted(v.z, self.eta).max(1e-3));
-        let coat = if self.coat.is_smooth() { 0.0 } else { top.facets.reflection_to(incoming).pdf };
         let blur = self.coat.0 * (1.0 - 1.0 / self.eta);
         let variance = self.metal_alpha.0 * self.metal_alpha.0 + 0.5 * blur * blur;
         let alpha = Alpha::new(vec2(sqrt(variance.x), sqrt(variance.y)));
@@ -163,7 +169,12 @@ impl Layered {
         } else {
             refracted(incoming).z * FRAC_1_PI
         };
-        0.9 * (coat + base) + 0.025 * FRAC_1_PI
+        if self.coat.is_smooth() {
+            // Refraction spreads a metal's lobe. The constant stands for the medium and for inner reflections.
+            let spread = if self.metallic { sqr(self.eta) } else { 1.0 };
+            return base * incoming.z / (spread * refracted(incoming).z) + 0.05;
+        }
+        pbrt_pdf(scene, top.facets.reflection_to(incoming).pdf + base)
     }
 
     /// One estimate of f, without the top's own reflection.
@@ -199,7 +210,7 @@ impl Layered {
     }
 
     #[inline(never)]
-    pub fn evaluate(self, outgoing: Vec3, incoming: Vec3, key: u32) -> BsdfValue {
+    pub fn evaluate(self, scene: Scene, outgoing: Vec3, incoming: Vec3, key: u32) -> BsdfValue {
         if incoming.z <= 0.0 {
             return BsdfValue::default();
         }
@@ -209,11 +220,11 @@ impl Layered {
             sum += self.connect(&top, &exit, mix(key.wrapping_add(walk)));
         }
         let value = top.evaluate(incoming).value + sum * (incoming.z / self.walks as f32);
-        BsdfValue { value, pdf: self.pdf(&top, incoming) }
+        BsdfValue { value, pdf: self.pdf(scene, &top, incoming) }
     }
 
     #[inline(never)]
-    pub fn sample(self, outgoing: Vec3, u: Vec3, key: u32) -> Option<BsdfSample> {
+    pub fn sample(self, scene: Scene, outgoing: Vec3, u: Vec3, key: u32) -> Option<BsdfSample> {
         let top = Dielectric::new(self.coat, self.eta, outgoing);
         let BsdfSample { direction, weight, transmitted: mut inside, .. } = top.sample(u)?;
         let mut walker = Walker { direction, depth: 0.0, throughput: weight, rng: Rng::new(mix(!key)) };
@@ -235,7 +246,7 @@ impl Layered {
         if inside {
             return None;
         }
-        let pdf = if specular { 0.0 } else { self.pdf(&top, walker.direction) };
+        let pdf = if specular { 0.0 } else { self.pdf(scene, &top, walker.direction) };
         Some(BsdfSample::reflected(walker.direction, walker.throughput, pdf))
     }
 }

@@ -11,7 +11,7 @@ impl Alpha {
     /// As in pbrt, a nearly smooth surface is smooth, and a rough one has some width each way.
     #[inline(always)]
     pub fn new(widths: Vec2) -> Self {
-        Self(if widths.max_element() < 1e-3 { Vec2::ZERO } else { widths.max(Vec2::splat(1e-4)) })
+        Self(if widths.max_element() < 1e-3 { Vec2::ZERO } else { widths.max(Vec2::splat(1e-4)).min(Vec2::splat(1e3)) })
     }
 
     #[inline(always)]

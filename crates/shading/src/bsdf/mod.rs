@@ -112,18 +112,20 @@ impl Bsdf {
         }
     }
 
-    /// `key` is a hash for models that need more random numbers.
+    /// Towards a light sample of density `light_pdf`. `key` is a hash for models that need more random numbers.
     #[inline(always)]
-    pub fn evaluate(&self, scene: Scene, incoming: Vec3, key: u32) -> BsdfValue {
+    pub fn evaluate(&self, scene: Scene, incoming: Vec3, light_pdf: f32, key: u32) -> BsdfValue {
         let (Self { facets, eta, .. }, incoming) = (*self, self.frame.to_local(incoming));
         match self.model {
             m if m.is(scene, Features::DIFFUSE) => diffuse::evaluate(self.diffuse.reflectance, incoming),
-            m if m.is(scene, Features::COATED_DIFFUSE) => self.coated.evaluate(scene, &facets, eta, incoming),
+            m if m.is(scene, Features::COATED_DIFFUSE) => {
+                self.coated.evaluate(scene, &facets, eta, incoming, light_pdf)
+            }
             m if m.is(scene, Features::CONDUCTOR) => conductor::evaluate(&facets, &self.metal, incoming),
             m if m.is(scene, Features::DIELECTRIC) => Dielectric { facets, eta }.evaluate(incoming),
             m if m.is(scene, Features::DIFFUSE_TRANSMISSION) => self.diffuse.evaluate(incoming),
             m if m.is(scene, Features::LAYERED) => {
-                out_of_line!(layered::Layered::evaluate(self.layered, facets.outgoing, incoming, key))
+                out_of_line!(layered::Layered::evaluate(self.layered, scene, facets.outgoing, incoming, key))
             }
             m if m.is(scene, Features::HAIR) => out_of_line!(hair::Hair::evaluate(self.hair, incoming)),
             m if m.is(scene, Features::MEASURED) => {
@@ -146,7 +148,7 @@ impl Bsdf {
             m if m.is(scene, Features::THIN_DIELECTRIC) => dielectric::sample_thin(eta, facets.outgoing, u.z),
             m if m.is(scene, Features::DIFFUSE_TRANSMISSION) => self.diffuse.sample(u)?,
             m if m.is(scene, Features::LAYERED) => {
-                out_of_line!(layered::Layered::sample(self.layered, facets.outgoing, u, key))?
+                out_of_line!(layered::Layered::sample(self.layered, scene, facets.outgoing, u, key))?
             }
             m if m.is(scene, Features::HAIR) => out_of_line!(hair::Hair::sample(self.hair, u))?,
             m if m.is(scene, Features::MEASURED) => {

@@ -30,6 +30,8 @@ pub struct Lighting {
     pub local_share: f32,
     /// Without a tree, the one local light that shines.
     pub only_light: u32,
+    /// How often pbrt picks a uniform sky, in vain, for each other light that it picks. Its coats depend on that.
+    pub idle_picks: f32,
 }
 
 /// A point that is being lit. Path state keeps it, so that MIS sees at a light what sampling saw.
@@ -69,7 +71,7 @@ pub struct Emission {
 /// `u.z` picks the light. `key` is a hash that takes over when a deep tree has used up the bits of `u.z`.
 #[inline(always)]
 pub fn sample(scene: Scene, receiver: &Receiver, wavelengths: Wavelengths, u: Vec3, key: u32) -> Option<LightSample> {
-    let Lighting { local_share, only_light } = scene.lighting();
+    let Lighting { local_share, only_light, .. } = scene.lighting();
     if scene.has(LOCAL_LIGHTS) && u.z < local_share {
         let (index, probability) = match scene.has(Features::LIGHT_TREE) && !scene.light_nodes().is_empty() {
             true => tree::choose(scene, receiver, u.z / local_share, key)?,

@@ -192,7 +192,7 @@ impl Path {
         if !scatterer.is_specular(scene)
             && let Some(light) = light::sample(scene, &receiver, self.wavelengths, light_u.xyz(), key)
         {
-            let scattered = scatterer.evaluate(scene, light.direction, key.rotate_left(11));
+            let scattered = scatterer.evaluate(scene, light.direction, light.pdf, key.rotate_left(11));
             let share = if light.pdf == 0.0 { 1.0 } else { power_heuristic(light.pdf, scattered.pdf) };
             let radiance = self.throughput * scattered.value * light.weight * share;
             if radiance != Spectrum::ZERO {

@@ -17,7 +17,7 @@ pub trait Scatterer {
     fn is_specular(&self, scene: Scene) -> bool;
     /// Whether a transmitted path goes on by subsurface scattering.
     fn leads_below(&self, scene: Scene) -> bool;
-    fn evaluate(&self, scene: Scene, incoming: Vec3, key: u32) -> BsdfValue;
+    fn evaluate(&self, scene: Scene, incoming: Vec3, light_pdf: f32, key: u32) -> BsdfValue;
     fn sample(&self, scene: Scene, u: Vec3, key: u32) -> Option<BsdfSample>;
     fn ray_origin(&self, direction: Vec3) -> Vec3;
     fn medium_towards(&self, direction: Vec3, current: u32) -> u32;
@@ -75,8 +75,8 @@ impl Scatterer for SurfaceScatterer<'_> {
     }
 
     #[inline(always)]
-    fn evaluate(&self, scene: Scene, incoming: Vec3, key: u32) -> BsdfValue {
-        self.bsdf.evaluate(scene, incoming, key)
+    fn evaluate(&self, scene: Scene, incoming: Vec3, light_pdf: f32, key: u32) -> BsdfValue {
+        self.bsdf.evaluate(scene, incoming, light_pdf, key)
     }
 
     #[inline(always)]
@@ -126,7 +126,7 @@ impl Scatterer for MediumScatterer {
     }
 
     #[inline(always)]
-    fn evaluate(&self, _: Scene, incoming: Vec3, _: u32) -> BsdfValue {
+    fn evaluate(&self, _: Scene, incoming: Vec3, _: f32, _: u32) -> BsdfValue {
         let pdf = self.phase.evaluate(self.forward, incoming);
         BsdfValue { value: Spectrum::splat(pdf), pdf }
     }

@@ -102,13 +102,13 @@ impl Case {
             self.from(cos, |seen| {
                 let sample = |rng: &mut Rng| {
                     let sample = seen.sample(rng).filter(|sample| sample.pdf > 0.0)?;
-                    let found = seen.bsdf.evaluate(seen.scene, sample.direction, 0);
+                    let found = seen.bsdf.evaluate(seen.scene, sample.direction, 0.0, 0);
                     let weight_error = (found.value.x / found.pdf - sample.weight.x).abs() / (sample.weight.x + 0.01);
                     let agree = (found.pdf / sample.pdf - 1.0).abs() < 0.02 && weight_error < tolerance;
                     assert!(agree || !(1e-2..1e4).contains(&sample.pdf), "{}: {sample:?} against {found:?}", seen.name);
                     Some(sample.direction)
                 };
-                assert_density_on_sphere(&seen.name, sample, |v| seen.bsdf.evaluate(seen.scene, v, 0).pdf);
+                assert_density_on_sphere(&seen.name, sample, |v| seen.bsdf.evaluate(seen.scene, v, 0.0, 0).pdf);
             });
         }
     }
@@ -131,7 +131,7 @@ impl Seen<'_> {
     }
 
     fn value(&self, incoming: Vec3) -> Estimate {
-        Estimate::new(&self.name, 4000, |rng| self.bsdf.evaluate(self.scene, incoming, key(rng)).value.x)
+        Estimate::new(&self.name, 4000, |rng| self.bsdf.evaluate(self.scene, incoming, 0.0, key(rng)).value.x)
     }
 }
 
@@ -250,7 +250,7 @@ fn layers_are_sampled_as_they_are_evaluated() {
                 let evaluated = Estimate::new("evaluated", 40_000, |rng| {
                     let v = warp::cosine_hemisphere(uniform_cube(rng).truncate());
                     let incoming = v.with_y(v.y.abs() * side.y);
-                    seen.bsdf.evaluate(seen.scene, incoming, key(rng)).value.x * 0.5 * PI / v.z.max(1e-6)
+                    seen.bsdf.evaluate(seen.scene, incoming, 0.0, key(rng)).value.x * 0.5 * PI / v.z.max(1e-6)
                 });
                 sampled.assert_near(&seen.name, evaluated, 0.0);
             }
@@ -272,7 +272,7 @@ fn clear_hair_vanishes_in_a_white_furnace() {
     }
     for (v, along, around) in [(0.02, 0.4, 0.5), (0.5, 0.7, 0.3), (0.9, 0.5, 1.0)] {
         Case { uv: vec2(0.0, v), ..Case::hair(0.0, along, around) }.from(0.6, |seen| {
-            let value = |v: Vec3| 4.0 * PI * seen.bsdf.evaluate(seen.scene, v, 0).value.x;
+            let value = |v: Vec3| 4.0 * PI * seen.bsdf.evaluate(seen.scene, v, 0.0, 0).value.x;
             let total =
                 Estimate::new(&seen.name, 100_000, |rng| value(warp::uniform_sphere(uniform_cube(rng).truncate())));
             total.assert_near(&seen.name, 1.0, 0.0);
