@@ -189,12 +189,12 @@ const MEASURED: &str = r#"Material "measured" "string filename" "metal.bsdf""#;
 
 /// The fields of a file that tabulates `METAL`. Its warp has the density 4 (1 + x) (1 + y) / 9, whose inverse is known.
 fn measure() -> Vec<(&'static str, Vec<usize>, Vec<f32>)> {
-    const NODES: usize = 65;
+    const NODES: usize = 33;
     let square = || (0..NODES * NODES).map(|i| vec2((i % NODES) as f32, (i / NODES) as f32) / (NODES - 1) as f32);
     let on_sphere = |theta: f32, phi: f32| spherical_direction(theta.sin(), theta.cos(), phi);
     let normal_at = |point: Vec2| on_sphere(point.x * point.x * FRAC_PI_2, TAU * point.y - PI);
     let ggx = |point: Vec2| 0.16 / (PI * (1.0 - 0.84 * normal_at(point).z.powi(2)).powi(2));
-    let elevations: Vec<f32> = (0..8u8).map(|i| 0.2 * f32::from(i)).collect();
+    let elevations: Vec<f32> = (0..24u8).map(|i| 0.06 * f32::from(i)).collect();
     let metal = load(&world(METAL));
     let spectra = elevations.iter().flat_map(|&theta| {
         let outgoing = on_sphere(theta, 0.0);
@@ -206,14 +206,14 @@ fn measure() -> Vec<(&'static str, Vec<usize>, Vec<f32>)> {
         (0..4).flat_map(move |band| values.iter().map(|value| value[band]).collect::<Vec<_>>())
     });
     vec![
-        ("spectra", vec![1, 8, 4, NODES, NODES], spectra.collect()),
+        ("spectra", vec![1, 24, 4, NODES, NODES], spectra.collect()),
         ("phi_i", vec![1], vec![0.0]),
-        ("theta_i", vec![8], elevations),
+        ("theta_i", vec![24], elevations),
         ("wavelengths", vec![4], WAVELENGTHS.0.to_array().into()),
         ("ndf", vec![NODES, NODES], square().map(ggx).collect()),
         ("sigma", vec![2, 2], vec![1.0; 4]),
-        ("vndf", vec![1, 8, 2, 2], [1.0, 2.0, 2.0, 4.0].repeat(8)),
-        ("luminance", vec![1, 8, 2, 3], [3.0, 2.0, 1.0, 4.0, 2.0, 0.5].repeat(8)),
+        ("vndf", vec![1, 24, 2, 2], [1.0, 2.0, 2.0, 4.0].repeat(24)),
+        ("luminance", vec![1, 24, 2, 3], [3.0, 2.0, 1.0, 4.0, 2.0, 0.5].repeat(24)),
     ]
 }
 
