@@ -191,7 +191,7 @@ fn sobol(reversed: u32) -> [u32; 4] {
 fn scrambled_sobol(index: u32, seed: u32) -> Vec4 {
     const SALTS: [u32; 4] = [0x2c1b_3c6d, 0x297a_2d39, 0x85eb_ca6b, 0xc2b2_ae35];
     let mut lanes = sobol(scramble_upwards(index.reverse_bits() >> 16, seed));
-    for (lane, salt) in lanes.iter_mut().zip(SALTS) {
+    for (lane, &salt) in lanes.iter_mut().zip(&SALTS) {
         let seed = seed.wrapping_mul(salt);
         *lane = scramble_upwards(*lane, seed ^ (seed >> 15)).reverse_bits() >> 8;
     }

@@ -82,7 +82,7 @@ pub struct Path {
 
 impl Path {
     /// Roulette spares any path that is stronger. pbrt's threshold, one, costs more in noise than it saves in time.
-    const FAINT: f32 = 0.25;
+    const FAINT: f32 = 0.5;
 
     /// A ray that the lens blocks gets no throughput.
     #[inline(always)]
