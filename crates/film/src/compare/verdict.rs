@@ -116,12 +116,13 @@ pub fn judge(image: &Image, reference: &Image) -> Verdict {
         }
     }
     // A filter with negative lobes can bring one pixel's estimate down to nothing.
-    let largest_nearby = variances.map(|variances| {
+    let steadied = variances.map(|variances| {
         map_pixels(window.size, |x, y| {
-            surroundings(window.size, x, y, 1).map(|index| variances[index]).fold(DVec4::ZERO, DVec4::max)
+            let nearby = surroundings(window.size, x, y, 1).map(|index| variances[index]).sum::<DVec4>() / 9.0;
+            nearby.max(variances[y * window.size.x as usize + x])
         })
     });
-    for (index, variance) in largest_nearby.into_iter().flatten().enumerate() {
+    for (index, variance) in steadied.into_iter().flatten().enumerate() {
         let origin = window.origin + uvec2(index as u32 % window.size.x, index as u32 / window.size.x);
         let evidence = Evidence {
             difference: differences[index],
@@ -216,10 +217,10 @@ mod tests {
 
     #[test]
     fn local_faults_are_found() {
-        let reference = render(0, 256, |_, _| 1.0);
-        let tile = judge(&render(1, 256, |x, y| if x / 16 == 2 && y < 16 { 1.2 } else { 1.0 }), &reference);
+        let reference = render(0, 512, |_, _| 1.0);
+        let tile = judge(&render(1, 512, |x, y| if x / 16 == 2 && y < 16 { 1.2 } else { 1.0 }), &reference);
         assert_eq!((tile.same(), tile.pixels.as_str()), (false, "32,48,0,16"));
-        let pixel = judge(&render(1, 256, |x, y| if (x, y) == (51, 9) { 0.0 } else { 1.0 }), &reference);
+        let pixel = judge(&render(1, 512, |x, y| if (x, y) == (51, 9) { 0.0 } else { 1.0 }), &reference);
         assert_eq!((pixel.same(), pixel.pixels.as_str()), (false, "51,52,9,10"));
     }
 
