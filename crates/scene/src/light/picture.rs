@@ -6,7 +6,8 @@ use crate::{Loader, Params, Result};
 use glam::{DVec3, IVec2, UVec2, Vec2, Vec3, ivec2, uvec2, vec2};
 use rayon::prelude::*;
 use std::f32::consts::{PI, TAU};
-use whitecap_shading::light::picture::{Picture, sphere_from_square, square_from_sphere};
+use whitecap_shading::light::picture::Picture;
+use whitecap_shading::math::warp::{sphere_from_square, square_from_sphere};
 use whitecap_shading::math::{acos, azimuth};
 use whitecap_shading::scene::FlatScene;
 

@@ -6,9 +6,10 @@ use crate::{Loader, Params, Result, colour};
 use glam::{DMat3, DMat4, UVec2, Vec3, Vec3Swizzles};
 use std::f32::consts::{PI, TAU};
 use whitecap_shading::Span;
-use whitecap_shading::light::picture::{Picture, sphere_from_square};
+use whitecap_shading::light::picture::Picture;
 use whitecap_shading::light::{InfiniteKind, InfiniteLight};
 use whitecap_shading::math::Frame;
+use whitecap_shading::math::warp::sphere_from_square;
 use whitecap_shading::spectrum::SpectralCurve;
 
 pub(super) fn distant(loader: &mut Loader, params: &Params, render_from_light: DMat3) -> Result<()> {

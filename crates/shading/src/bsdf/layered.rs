@@ -7,7 +7,7 @@ use super::fresnel::{self, Metal};
 use super::microfacet::{Alpha, Bounce, Microfacets};
 use super::{BsdfSample, BsdfValue, conductor, diffuse};
 use crate::Scene;
-use crate::math::{FRAC_1_PI, exp, ln, sqr, sqrt};
+use crate::math::{FRAC_1_PI, exp, ln, power_heuristic, sqr, sqrt};
 use crate::medium::HenyeyGreenstein;
 use crate::sampler::{Rng, mix};
 use crate::spectrum::Spectrum;
@@ -50,12 +50,6 @@ struct Walker {
 #[inline(always)]
 pub(super) fn transmittance(thickness: f32, direction: Vec3) -> f32 {
     exp(-thickness / direction.z.abs().max(1e-12))
-}
-
-/// The power heuristic. A density of zero stands for a specular choice.
-#[inline(always)]
-fn power_heuristic(chosen: f32, other: f32) -> f32 {
-    if chosen == 0.0 { 1.0 } else { 1.0 / (1.0 + sqr(other / chosen)) }
 }
 
 /// The MIS weight of a way out that was sampled from the light's side.

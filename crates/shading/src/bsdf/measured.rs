@@ -4,6 +4,7 @@
 //! which the visible normals are sampled, for a grid of outgoing directions and wavelengths.
 
 use super::{BsdfSample, BsdfValue};
+use crate::math::search::find_interval;
 use crate::math::{self, FRAC_PI_2, PI, TAU, atan2, clamp, floor, lerp, normalize, safe_sqrt, sin_cos, sqr, sqrt};
 use crate::spectrum::{Spectrum, Wavelengths, map};
 use crate::{Scene, Span};
@@ -68,17 +69,6 @@ impl Grid {
         }
         Self { start, size, stride: 2 * area + size.y }
     }
-}
-
-/// The last of the `count - 1` intervals whose start is at most `target`, or the first.
-#[inline(always)]
-pub(crate) fn find_interval(count: u32, target: f32, node: impl Fn(u32) -> f32) -> u32 {
-    let (mut low, mut high) = (0, count - 1);
-    while low + 1 < high {
-        let middle = (low + high) / 2;
-        if node(middle) <= target { low = middle } else { high = middle }
-    }
-    low
 }
 
 /// The two nodes of an axis around `value`, and the weight of the second.

@@ -2,7 +2,6 @@
 
 mod lens;
 
-use crate::light::picture::sphere_from_square;
 use crate::math::{Frame, length, normalize, sin_cos, spherical_direction, warp};
 use crate::shape::Placement;
 use crate::{Features, NONE, Scene};
@@ -167,6 +166,6 @@ impl Camera {
         // A filter reaches over the square's edges, each of which is folded onto itself.
         let fold =
             |p: Vec2| if (0.0..=1.0).contains(&p.x) { p } else { vec2(1.0 - (1.0 - p.x.abs()).abs(), 1.0 - p.y) };
-        sphere_from_square(fold(fold(film).yx()).yx()).xzy()
+        warp::sphere_from_square(fold(fold(film).yx()).yx()).xzy()
     }
 }

@@ -3,6 +3,7 @@
 //! A guide table (Chen and Asau 1974) narrows each search to a step or two.
 
 use crate::Scene;
+use crate::math::search::last_where;
 use crate::math::{ONE_MINUS_EPSILON, clamp, to_u32};
 use glam::{UVec2, Vec2, uvec2, vec2};
 
@@ -36,14 +37,4 @@ impl Distribution {
         let (low, high) = (sum(cell), sum(cell + 1));
         (cell, clamp((u - low) / (high - low), 0.0, ONE_MINUS_EPSILON))
     }
-}
-
-/// Bisects `first..=last` for the last index that passes `test`, which `first` is taken to pass.
-#[inline(always)]
-pub fn last_where(mut first: u32, mut last: u32, test: impl Fn(u32) -> bool) -> u32 {
-    while first < last {
-        let middle = (first + last).div_ceil(2);
-        (first, last) = core::hint::select_unpredictable(test(middle), (middle, last), (first, middle - 1));
-    }
-    first
 }

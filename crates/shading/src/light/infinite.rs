@@ -1,9 +1,10 @@
 //! Lights at infinity: distant lights and skies.
 
 use super::distribution::Distribution;
-use super::picture::{Picture, Texel, sphere_from_square, square_from_sphere};
+use super::picture::{Picture, Texel};
 use super::{Emission, LightSample, portal};
 use crate::math::Frame;
+use crate::math::warp::{sphere_from_square, square_from_sphere};
 use crate::out_of_line::out_of_line;
 use crate::spectrum::{SpectralCurve, Spectrum, Wavelengths};
 use crate::{Features, Scene};

@@ -1,9 +1,10 @@
 //! Lights that have a place: emitting surfaces, and points with or without a pattern.
 
 use super::LightSample;
-use super::picture::{Picture, square_from_sphere};
+use super::picture::Picture;
 use super::polygon::Polygon;
-use crate::math::{clamp, normalize, rsqrt};
+use crate::math::warp::square_from_sphere;
+use crate::math::{clamp, normalize, rsqrt, smooth_step};
 use crate::shape::{Geometry, Surface, triangle};
 use crate::spectrum::{SpectralCurve, Spectrum, Wavelengths};
 use crate::texture::TextureContext;
@@ -202,8 +203,7 @@ impl Light {
         let pattern = match self.kind {
             Kind::Spot => {
                 let [dark, full] = self.falloff;
-                let t = clamp((normalize(local).z - dark) / (full - dark), 0.0, 1.0);
-                Spectrum::splat(t * t * (3.0 - 2.0 * t))
+                Spectrum::splat(smooth_step((normalize(local).z - dark) / (full - dark)))
             }
             Kind::Goniometric if scene.has(Features::IMAGE_LIGHTS) => {
                 self.picture.nearest(scene, square_from_sphere(normalize(local))).evaluate(wavelengths)

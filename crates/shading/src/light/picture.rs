@@ -1,9 +1,9 @@
-//! The images of lights, converted to spectra at load time, and the map that wraps a square one around the sphere.
+//! The images of lights, converted to spectra at load time.
 
 use crate::Scene;
-use crate::math::{FRAC_PI_2, FRAC_PI_4, atan2, clamp, safe_sqrt, sin_cos, sqrt, to_u32};
+use crate::math::{clamp, to_u32};
 use crate::spectrum::{Spectrum, Wavelengths};
-use glam::{Vec2, Vec3, Vec4, vec2, vec3};
+use glam::{Vec2, Vec4};
 
 /// Rows of texels in the scene's vectors, from the top.
 #[derive(Clone, Copy, Debug, Default)]
@@ -47,29 +47,4 @@ impl Picture {
         let at = |x: u32, y: u32| self.texel(scene, x, y).evaluate(wavelengths);
         at(x, y).lerp(at(x + 1, y), right).lerp(at(x, y + 1).lerp(at(x + 1, y + 1), right), down)
     }
-}
-
-/// The equal-area octahedral map (Clarberg 2008), with +z at the centre of the unit square.
-#[inline(always)]
-pub fn sphere_from_square(uv: Vec2) -> Vec3 {
-    let p = uv * 2.0 - 1.0;
-    let above_equator = 1.0 - p.x.abs() - p.y.abs();
-    let radius = 1.0 - above_equator.abs();
-    let (sin, cos) = sin_cos(FRAC_PI_4 * (1.0 + (p.y.abs() - p.x.abs()) / radius.max(1e-7)));
-    let sin_theta = radius * safe_sqrt(2.0 - radius * radius);
-    vec3(
-        (cos * sin_theta).copysign(p.x),
-        (sin * sin_theta).copysign(p.y),
-        (1.0 - radius * radius).copysign(above_equator),
-    )
-}
-
-#[inline(always)]
-pub fn square_from_sphere(direction: Vec3) -> Vec2 {
-    let size = direction.abs();
-    // The root of 1 - |z|, which would cancel at the poles.
-    let radius = sqrt(size.truncate().length_squared() / (1.0 + size.z));
-    let y = radius * atan2(size.y, size.x) * (1.0 / FRAC_PI_2);
-    let p = if direction.z < 0.0 { vec2(1.0 - y, 1.0 - radius + y) } else { vec2(radius - y, y) };
-    vec2(p.x.copysign(direction.x), p.y.copysign(direction.y)) * 0.5 + 0.5
 }

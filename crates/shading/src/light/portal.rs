@@ -4,9 +4,9 @@
 //! rectangle of it. A summed-area table samples the cells that this rectangle touches. The table holds integers,
 //! whose differences stay exact beside a sun.
 
-use super::distribution::last_where;
 use super::{Emission, InfiniteLight};
 use crate::Scene;
+use crate::math::search::last_where;
 use crate::math::{FRAC_1_PI, ONE_MINUS_EPSILON, PI, atan2, clamp, normalize, sin_cos, sqr, to_u32};
 use crate::spectrum::Wavelengths;
 use glam::{UVec2, Vec2, Vec3, uvec2, vec2, vec3};

@@ -262,7 +262,7 @@ impl Material {
 
     /// The BSDF where a subsurface path leaves a geometry of this material, which may be a mix.
     #[inline(always)]
-    pub fn subsurface_exit_bsdf(&self, _scene: Scene, surface: &Surface) -> Bsdf {
+    pub fn subsurface_exit_bsdf(&self, surface: &Surface) -> Bsdf {
         let frame = Frame::from_z(surface.shading_normal);
         Bsdf { emerging: self.emerging, ..Bsdf::blank(Model(Features::SUBSURFACE), frame, Microfacets::default()) }
     }

@@ -2,7 +2,7 @@
 //! probe ray along one of three axes (King et al. 2013).
 
 use crate::Scene;
-use crate::bsdf::measured::find_interval;
+use crate::math::search::find_interval;
 use crate::math::{Frame, ONE_MINUS_EPSILON, TAU, clamp, exp, exp2, lerp, ln, log2, safe_sqrt, sin_cos, sqrt, to_u32};
 use crate::ray::{Hit, Ray, Tracer};
 use crate::sampler::Rng;

@@ -3,6 +3,7 @@
 #[cfg_attr(target_arch = "nvptx64", path = "scalar_gpu.rs")]
 #[cfg_attr(not(target_arch = "nvptx64"), path = "scalar_cpu.rs")]
 mod scalar;
+pub mod search;
 mod transform;
 pub mod warp;
 
@@ -28,6 +29,20 @@ pub fn lerp(a: f32, b: f32, t: f32) -> f32 {
 #[inline(always)]
 pub fn clamp(x: f32, low: f32, high: f32) -> f32 {
     x.max(low).min(high)
+}
+
+/// Eases from zero to one as `t` does, and rests outside that range.
+#[inline(always)]
+pub fn smooth_step(t: f32) -> f32 {
+    let t = clamp(t, 0.0, 1.0);
+    t * t * (3.0 - 2.0 * t)
+}
+
+/// The MIS weight of the technique with density `chosen` (Veach 1997), where zero stands for a choice that the other
+/// cannot make. The ratio keeps huge densities finite.
+#[inline(always)]
+pub fn power_heuristic(chosen: f32, other: f32) -> f32 {
+    if chosen == 0.0 { 1.0 } else { 1.0 / (1.0 + sqr(other / chosen)) }
 }
 
 /// The root of a number that rounding may have made negative.

@@ -5,7 +5,7 @@ mod surface;
 pub mod triangle;
 
 use crate::math::{Affine, Bounds};
-use crate::ray::Ray;
+use crate::ray::{Hit, Ray};
 use crate::sampler::{combine, unit_float};
 use crate::texture::{FloatSlot, TextureContext};
 use crate::{Features, NONE, Scene, Span};
@@ -170,7 +170,7 @@ impl Placement {
 
 /// Whether a candidate hit survives its geometry's alpha. `ray` is in the space of the primitive's prototype.
 #[inline(always)]
-pub fn passes_alpha(scene: Scene, ray: &Ray, hit: &crate::ray::Hit) -> bool {
+pub fn passes_alpha(scene: Scene, ray: &Ray, hit: &Hit) -> bool {
     let surface = Surface::in_prototype(scene, ray, hit);
     let alpha = surface.geometry.alpha.evaluate(scene, &TextureContext::unfiltered(&surface));
     // As in pbrt, a ray draws one number for each instance, so overlapping layers are no more opaque than the densest.
@@ -179,14 +179,14 @@ pub fn passes_alpha(scene: Scene, ray: &Ray, hit: &crate::ray::Hit) -> bool {
 
 /// The nearest hit on a primitive that is not a triangle, alpha included. `ray` is in its prototype's space.
 #[inline(always)]
-pub fn intersect_shape(scene: Scene, ray: &Ray, instance: u32, primitive: u32) -> Option<crate::ray::Hit> {
+pub fn intersect_shape(scene: Scene, ray: &Ray, instance: u32, primitive: u32) -> Option<Hit> {
     /// No shape meets a line more often, except a tightly wound curve.
     const MOST_CROSSINGS: u32 = 4;
     let Primitive { indices: [shape, ..], geometry } = scene.primitives().at(primitive);
     let mut t_min = 0.0;
     for crossing in 0..MOST_CROSSINGS {
         let ShapeHit { t, u, v } = scene.shapes()[shape].intersect(scene, ray, t_min)?;
-        let hit = crate::ray::Hit { t, instance, primitive, u, v };
+        let hit = Hit { t, instance, primitive, u, v };
         let has_alpha = scene.has(Features::ALPHA) && scene.geometries()[geometry].is(Geometry::HAS_ALPHA);
         if !has_alpha || passes_alpha(scene, &Ray { key: ray.key.wrapping_add(crossing), ..*ray }, &hit) {
             return Some(hit);

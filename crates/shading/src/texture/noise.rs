@@ -1,7 +1,7 @@
 //! Gradient noise (Perlin 2002), and its sums over octaves.
 
 use super::mapping::Coordinates;
-use crate::math::{clamp, floor, lerp, log2, to_i32, to_u32};
+use crate::math::{clamp, floor, lerp, log2, smooth_step, to_i32, to_u32};
 use glam::{Vec3, vec3};
 
 /// Perlin's permutation, which fixes the patterns that scenes were made with.
@@ -81,9 +81,9 @@ impl Octaves {
         let mean = if folded { 0.2 } else { 0.0 };
         let (mut sum, mut amplitude) = (0.0, 1.0);
         for octave in 0..self.count {
-            let fade = clamp((resolved - octave as f32 - 0.3) * 2.5, 0.0, 1.0);
+            let fade = smooth_step((resolved - octave as f32 - 0.3) * 2.5);
             let value = if fade > 0.0 { noise(point) } else { 0.0 };
-            sum += amplitude * lerp(mean, if folded { value.abs() } else { value }, fade * fade * (3.0 - 2.0 * fade));
+            sum += amplitude * lerp(mean, if folded { value.abs() } else { value }, fade);
             // Not quite two, so that the octaves' zeros do not coincide.
             point *= 1.99;
             amplitude *= self.roughness;

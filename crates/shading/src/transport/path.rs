@@ -3,7 +3,7 @@
 use super::{FilmSample, Scatterer, Shadow};
 use crate::light::{self, Emission, Receiver};
 use crate::material::{self, Material, SubsurfaceEntry};
-use crate::math::{length, rsqrt, sqr, to_u32};
+use crate::math::{length, power_heuristic, rsqrt, sqr, to_u32};
 use crate::medium::Flight;
 use crate::ray::{Hit, Ray, Tracer};
 use crate::sampler::{PathRandom, Rng};
@@ -193,7 +193,7 @@ impl Path {
             && let Some(light) = light::sample(scene, &receiver, self.wavelengths, light_u.xyz(), key)
         {
             let scattered = scatterer.evaluate(scene, light.direction, light.pdf, key.rotate_left(11));
-            let share = if light.pdf == 0.0 { 1.0 } else { power_heuristic(light.pdf, scattered.pdf) };
+            let share = power_heuristic(light.pdf, scattered.pdf);
             let radiance = self.throughput * scattered.value * light.weight * share;
             if radiance != Spectrum::ZERO {
                 connect(&self.shadow(scene, scatterer, light.direction, light.target, radiance));
@@ -267,8 +267,7 @@ impl Path {
 
     #[inline(always)]
     fn weigh(&self, emission: Emission) -> Spectrum {
-        let share = if self.last_pdf == 0.0 { 1.0 } else { power_heuristic(self.last_pdf, emission.pdf) };
-        self.throughput * emission.radiance * share
+        self.throughput * emission.radiance * power_heuristic(self.last_pdf, emission.pdf)
     }
 
     #[inline(always)]
@@ -292,12 +291,6 @@ impl Path {
     fn alpha_key(&self, scene: Scene, purpose: Purpose) -> u32 {
         if scene.has(Features::ALPHA | Features::MEDIA) { self.key(purpose) } else { 0 }
     }
-}
-
-/// The share of the technique with density `chosen` > 0 (Veach 1997). The ratio keeps huge densities finite.
-#[inline(always)]
-fn power_heuristic(chosen: f32, other: f32) -> f32 {
-    1.0 / (1.0 + sqr(other / chosen))
 }
 
 /// Ten bits a component: the normal only steers the choice of light, and zero stays zero.

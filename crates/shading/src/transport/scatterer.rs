@@ -41,7 +41,7 @@ impl<'a> SurfaceScatterer<'a> {
         context: &TextureContext,
     ) -> Self {
         if path.status.is_below_surface(scene) {
-            let bsdf = material.subsurface_exit_bsdf(scene, surface);
+            let bsdf = material.subsurface_exit_bsdf(surface);
             return Self { surface, bsdf, outgoing: surface.shading_normal, has_subsurface: false };
         }
         material.perturb(scene, surface, context);

@@ -89,7 +89,7 @@ impl Case {
         surface.geometry.flags = Geometry::NEEDS_DERIVATIVES;
         let (scene, context, outgoing) = (Scene::new(&data), TextureContext::unfiltered(&surface), direction(cos, 1.0));
         let bsdf = if self.material.features == Features::SUBSURFACE {
-            self.material.subsurface_exit_bsdf(scene, &surface)
+            self.material.subsurface_exit_bsdf(&surface)
         } else {
             self.material.bsdf(scene, &surface, &context, Wavelengths::sample(0.3), outgoing, self.regularize)
         };
