@@ -34,7 +34,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 impl Error {
-    fn reading(path: &Path, cause: impl ToString) -> Self {
+    pub fn reading(path: &Path, cause: impl ToString) -> Self {
         Self::Read { path: path.into(), cause: cause.to_string() }
     }
 

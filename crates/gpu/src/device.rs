@@ -132,10 +132,6 @@ pub struct Event {
 }
 
 impl Event {
-    pub fn is_done(&self) -> Result<bool> {
-        self.device.call("rendering", |_| self.event.try_is_complete())
-    }
-
     pub fn wait(&self) -> Result<()> {
         self.device.call("rendering", |_| self.event.synchronize())
     }

@@ -134,10 +134,6 @@ impl<T: Copy + Default> Readback<T> {
         Ok(())
     }
 
-    pub fn is_ready(&self) -> Result<bool> {
-        self.copied.as_ref().map_or(Ok(true), Event::is_done)
-    }
-
     /// The value of the latest copy, or the default before the first.
     pub fn wait(&self) -> Result<T> {
         self.copied.as_ref().map_or(Ok(()), Event::wait)?;

@@ -45,7 +45,7 @@ fn a_kernel_sees_its_features_parameters_and_argument() {
     readback.start(&buffer, 8).unwrap();
     assert_eq!(readback.wait().unwrap(), 42);
     assert_eq!(buffer.read::<u64>(0, 3).unwrap(), [7, 42, 0]);
-    assert!(readback.is_ready().unwrap() && !end.since(&start).unwrap().is_zero());
+    assert!(!end.since(&start).unwrap().is_zero());
     assert!(kernel.registers().unwrap() <= 32 && kernel.blocks_per_multiprocessor(128).unwrap() >= 8);
     assert_eq!(kernel.local_bytes().unwrap(), 0);
 }

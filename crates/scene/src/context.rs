@@ -2,7 +2,8 @@
 
 use crate::diagnostics::{Diagnostics, Error, Result, Severity};
 use crate::files::Files;
-use crate::params::{Params, unknown};
+use crate::params::Params;
+use crate::spelling::unknown;
 use crate::{LoadOptions, colour, light, limits, material, texture};
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
@@ -67,7 +68,7 @@ impl Loader {
             Ok(value) => Some(value),
             Err(error) => {
                 params.ignore_all();
-                self.report(if error.location.is_some() { error } else { params.error("", error.message) });
+                self.report(params.placed(error));
                 None
             }
         };
@@ -114,8 +115,7 @@ impl Loader {
             return Err(params.error("materials", message));
         }
         self.open_materials.push(name.into());
-        let created = self.add_material(&params);
-        let created = created.map_err(|e| if e.location.is_some() { e } else { params.error("", e.message) });
+        let created = self.add_material(&params).map_err(|error| params.placed(error));
         self.open_materials.pop();
         self.conclude(&params, created.clone());
         self.named_materials.insert(name.into(), NamedMaterial::Created(created.clone()));

@@ -26,6 +26,11 @@ impl Error {
     pub fn at(location: Location, message: impl fmt::Display) -> Self {
         Self { message: message.to_string(), location: Some(location) }
     }
+
+    /// The same error, at `location` unless it has a place already.
+    pub fn or_at(self, location: Location) -> Self {
+        Self { location: self.location.or(Some(location)), ..self }
+    }
 }
 
 impl From<String> for Error {

@@ -1,10 +1,8 @@
 //! The `Film` directive.
 
-use crate::colour::ColourSpace;
-use crate::colour::dense::{self, Dense, OBSERVER};
-use crate::params::unknown;
-use crate::{LoadOptions, Loader, Params, Result, limits};
-use glam::{DMat3, DVec3, IVec2, UVec2, Vec2, dvec3, ivec2, vec2};
+use crate::colour::dense::{self, OBSERVER};
+use crate::{LoadOptions, Loader, Params, Result, limits, sensor};
+use glam::{DVec3, IVec2, UVec2, Vec2, ivec2, vec2};
 use whitecap_shading::Span;
 use whitecap_shading::spectrum::{LONGEST_WAVELENGTH, SHORTEST_WAVELENGTH};
 use whitecap_shading::view::Film;
@@ -53,7 +51,7 @@ pub(crate) fn create(loader: &mut Loader, params: &Params, exposure_time: f32) -
     let (origin, size) = window(loader, params, resolution)?;
     let (buckets, bucket_range) = if kind == Kind::Spectral { buckets(params)? } else { Default::default() };
 
-    let (response, xyz_from_sensor) = sensor(params)?;
+    let (response, xyz_from_sensor) = sensor::create(params)?;
     let rgb_from_xyz = space.xyz_from_rgb().inverse();
     let rgb_from_lit = rgb_from_xyz * (1.0 / dense::integrate(&OBSERVER, space.illuminant()).y);
     let albedo_response =
@@ -136,50 +134,6 @@ fn buckets(params: &Params) -> Result<(u32, [f32; 2])> {
     params.require(SHORTEST_WAVELENGTH <= low && low < high, "lambdamin", message)?;
     params.require(high <= LONGEST_WAVELENGTH, "lambdamax", message)?;
     Ok((count as u32, [low, high]))
-}
-
-/// The sensor's response at each nanometre, and the matrix from its output to white-balanced XYZ.
-fn sensor(params: &Params) -> Result<(Vec<DVec3>, DMat3)> {
-    let (name, kelvin) = (params.string("sensor", "cie1931"), params.float("whitebalance", 0.0));
-    params.require(kelvin == 0.0 || kelvin >= 500.0, "whitebalance", "must be zero, or at least 500 kelvin")?;
-    let sensors = || dense::built_in_names().filter_map(|name| name.strip_suffix("_r"));
-    let response = dense::sensor(name).ok_or_else(|| params.error("sensor", unknown("sensor", name, sensors())))?;
-    let light = dense::daylight(if kelvin == 0.0 { 6500.0 } else { kelvin });
-    let matrix = match name {
-        "cie1931" if kelvin == 0.0 => DMat3::IDENTITY,
-        "cie1931" => white_balance(&light, params.colour_space),
-        _ => calibration(&response, &light, params.colour_space),
-    };
-    Ok((response, matrix))
-}
-
-/// Bradford's adaptation from the white of `light` to that of `space`.
-fn white_balance(light: &Dense, space: ColourSpace) -> DMat3 {
-    let cones_from_xyz = DMat3::from_cols(
-        dvec3(0.8951, -0.7502, 0.0389),
-        dvec3(0.2664, 1.7135, -0.0685),
-        dvec3(-0.1614, 0.0367, 1.0296),
-    );
-    let [from, to] = [light, space.illuminant()].map(|white| {
-        let xyz = dense::integrate(&OBSERVER, white);
-        cones_from_xyz * (xyz / xyz.y)
-    });
-    cones_from_xyz.inverse() * DMat3::from_diagonal(to / from) * cones_from_xyz
-}
-
-/// The least-squares map from what a camera sees of a ColorChecker under `light` to the chart's XYZ under the white of
-/// `space`, at the same luminance.
-fn calibration(response: &[DVec3], light: &Dense, space: ColourSpace) -> DMat3 {
-    let gain = f64::from(dense::luminance(light));
-    let outer = |a: DVec3, b: DVec3| DMat3::from_cols(a * b.x, a * b.y, a * b.z);
-    let (mut cross, mut gram) = (DMat3::ZERO, DMat3::ZERO);
-    for swatch in (1..=24).filter_map(|number| dense::built_in(&format!("swatch-{number}"))) {
-        let under = |light: &Dense| std::array::from_fn(|i| swatch[i] * light[i]);
-        let seen = dense::integrate(response, &under(light));
-        cross += outer(dense::integrate(&OBSERVER, &under(space.illuminant())) * gain, seen);
-        gram += outer(seen, seen);
-    }
-    cross * gram.inverse()
 }
 
 #[cfg(test)]

@@ -21,8 +21,10 @@ mod params;
 mod parse;
 mod picture;
 mod ply;
+mod sensor;
 mod settings;
 mod shape;
+mod spelling;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]

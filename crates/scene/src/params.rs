@@ -5,6 +5,7 @@
 
 use crate::colour::ColourSpace;
 use crate::diagnostics::{Error, Location, Result, Severity};
+use crate::spelling::{suggestion, unknown};
 use glam::{Vec2, Vec3};
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -302,6 +303,11 @@ impl Params {
         Error::at(self.location_of(name), self.describe(name, message))
     }
 
+    /// Puts an error at the directive, unless it has a place already.
+    pub fn placed(&self, error: Error) -> Error {
+        if error.location.is_some() { error } else { self.error("", error.message) }
+    }
+
     pub fn require(&self, condition: bool, name: &str, message: impl Display) -> Result<()> {
         if condition { Ok(()) } else { Err(self.error(name, message)) }
     }
@@ -341,28 +347,4 @@ impl Params {
     }
 }
 
-/// How many names a suggestion looks at, since a scene may lack thousands and define thousands more.
-const MOST_CANDIDATES: usize = 300;
-
 const TRIPLES: &[Type] = &[Type::Point3, Type::Vector3, Type::Normal];
-
-/// `unknown <what> "<given>"`, with the nearest of the `known` names, or all of them if they are few.
-pub(crate) fn unknown<'a>(what: &str, given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let mut known: Vec<&str> = known.into_iter().take(MOST_CANDIDATES).collect();
-    known.sort_unstable();
-    let mut hint = suggestion(given, known.iter().copied());
-    if hint.is_empty() && (1..=16).contains(&known.len()) {
-        hint = format!("; the choices are {}", known.join(", "));
-    }
-    format!("unknown {what} \"{given}\"{hint}")
-}
-
-/// `; did you mean "…"?`, or nothing if no name is near.
-fn suggestion<'a>(given: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let (given, most) = (given.to_lowercase(), given.len().min(8).div_ceil(2));
-    let candidates =
-        known.take(MOST_CANDIDATES).filter(|name| name.len() < 100 && name.len().abs_diff(given.len()) <= most);
-    let nearest = candidates.map(|name| (strsim::osa_distance(&given, &name.to_lowercase()), name)).min();
-    let is_near = |&(edits, name): &(usize, &str)| edits <= most && 2 * edits <= name.len().max(given.len());
-    nearest.filter(is_near).map_or(String::new(), |(_, name)| format!("; did you mean \"{name}\"?"))
-}

@@ -5,7 +5,7 @@ mod ply_shapes;
 
 use crate::context::NamedMaterial;
 use crate::describe::{Alpha, Description, Look, MaterialUse};
-use crate::diagnostics::{Error, Severity};
+use crate::diagnostics::Severity;
 use crate::picture::{self, Encoding};
 use crate::{Counts, LoadError, Loaded, Loader, light, medium, texture};
 use std::mem::take;
@@ -89,8 +89,7 @@ fn create_materials(scene: &mut Description) -> Vec<u32> {
             loader.conclude(&params, created)
         }
         MaterialUse::Named(name, location) => {
-            let report = |error: Error| Error { location: error.location.or(Some(location)), ..error };
-            loader.named_material(&name).map_err(|error| loader.report(report(error))).ok()
+            loader.named_material(&name).map_err(|error| loader.report(error.or_at(location))).ok()
         }
     };
     let indices = take(&mut scene.materials).into_iter().map(create).map(Option::unwrap_or_default).collect();

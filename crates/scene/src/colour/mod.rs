@@ -7,7 +7,8 @@ mod space;
 pub(crate) use dense::Dense;
 pub use space::ColourSpace;
 
-use crate::params::{SpectrumValue, unknown};
+use crate::params::SpectrumValue;
+use crate::spelling::unknown;
 use crate::{Loader, Params, Result};
 use glam::{Vec3, Vec4};
 use std::collections::HashMap;

@@ -1,7 +1,7 @@
 //! Names in a scene. One may be used before it is defined, and a second definition holds from there on.
 
 use crate::diagnostics::{Error, Location};
-use crate::params::unknown;
+use crate::spelling::unknown;
 use std::collections::HashMap;
 
 /// Numbers the things of one kind in the order in which they are first mentioned.

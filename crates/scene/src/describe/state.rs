@@ -2,7 +2,8 @@
 
 use crate::Result;
 use crate::colour::ColourSpace;
-use crate::params::{Param, Params, unknown};
+use crate::params::{Param, Params};
+use crate::spelling::unknown;
 use glam::DMat4;
 use std::rc::Rc;
 use whitecap_shading::NONE;

@@ -81,11 +81,7 @@ fn pattern(loader: &mut Loader, params: &Params) -> Result<Option<Pattern>> {
     if params.string("filename", "").is_empty() {
         return Ok(None);
     }
-    params.require(
-        !params.has("L"),
-        "L",
-        "cannot be given together with \"filename\"; use \"scale\" to dim the image",
-    )?;
+    super::refuse_radiance(params)?;
     let path = loader.path(params, "filename")?;
     if !loader.lights.area_pictures.contains_key(&path) {
         let image = RgbImage::read(loader, params)?;

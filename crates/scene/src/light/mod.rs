@@ -93,6 +93,11 @@ fn emitted(loader: &mut Loader, params: &Params, name: &str, factor: f32) -> Res
     Ok(SpectralCurve { scale: scale(params, factor * curve.scale)?, ..curve })
 }
 
+/// For a light whose radiance comes from an image.
+fn refuse_radiance(params: &Params) -> Result<()> {
+    params.require(!params.has("L"), "L", "cannot be given together with \"filename\"; use \"scale\" to dim the image")
+}
+
 /// The parameter `scale` times `factor`.
 fn scale(params: &Params, factor: f32) -> Result<f32> {
     let scale = params.float("scale", 1.0);

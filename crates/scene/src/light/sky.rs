@@ -46,11 +46,7 @@ pub(super) fn infinite(
             Picture { start: Span::append(&mut flat.vectors, [texel]).start, width: 1, height: 1 }
         });
     }
-    params.require(
-        !params.has("L"),
-        "L",
-        "cannot be given together with \"filename\"; use \"scale\" to dim the image",
-    )?;
+    super::refuse_radiance(params)?;
     let mut image = RgbImage::read(loader, params)?;
     if image.size.x != image.size.y {
         image = image.to_equal_area();

@@ -1,7 +1,7 @@
 //! The `subsurface` material, and its radial profile by photon beam diffusion (Habel et al. 2013).
 
 use super::{albedo, checked_index, has_spectrum, roughness, srgb_coefficient, unbounded, warn_overridden};
-use crate::params::unknown;
+use crate::spelling::unknown;
 use crate::{Loader, Params, Result, medium};
 use glam::{Vec3, Vec4, vec3, vec4};
 use rayon::prelude::*;

@@ -5,7 +5,7 @@ mod presets;
 mod voxels;
 
 use crate::colour::{self, ColourSpace, Role};
-use crate::params::unknown;
+use crate::spelling::unknown;
 use crate::{Loader, Params, Result};
 use glam::{DMat4, UVec3, Vec3, Vec4};
 pub(crate) use presets::{preset, preset_names};

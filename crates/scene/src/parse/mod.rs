@@ -1,18 +1,20 @@
 //! pbrt's grammar: reads directives and hands them to the description. After a mistake it goes on at the next one.
 
 mod tokens;
+mod transforms;
 mod values;
 
 use crate::describe::{Block, Description};
-use crate::diagnostics::{Error, Location, Result};
-use crate::params::unknown;
+use crate::diagnostics::{Location, Result};
+use crate::spelling::unknown;
 use crate::{Params, Source, limits};
-use glam::{DMat4, DVec3};
+use glam::DMat4;
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::PathBuf;
 use std::rc::Rc;
 use tokens::{Cursor, Tokens};
+use transforms::{affine, look_at, rotation};
 
 /// Which side of `WorldBegin` a directive belongs on.
 #[derive(Clone, Copy, PartialEq)]
@@ -123,7 +125,7 @@ impl<'a> Parser<'a> {
         while tokens.peek().is_some() && self.inclusions <= limits::INCLUSIONS {
             let location = tokens.location();
             if let Err(error) = self.directive(&mut tokens, location) {
-                self.scene.loader.report(Error { location: error.location.or(Some(location)), ..error });
+                self.scene.loader.report(error.or_at(location));
                 while tokens.peek().is_some() && directive_named(tokens.word()).is_none() {
                     tokens.skip();
                 }
@@ -267,39 +269,6 @@ fn option(scene: &mut Description, tokens: &mut Tokens, location: Location) -> R
         _ => return Err(format!("unknown option \"{name}\"").into()),
     }
     if bracketed && !tokens.take(b']') { Err(tokens.expected("`]`")) } else { Ok(()) }
-}
-
-fn rotation([degrees, x, y, z]: [f64; 4]) -> Result<DMat4> {
-    match DVec3::new(x, y, z).try_normalize() {
-        Some(axis) => Ok(DMat4::from_axis_angle(axis, degrees.to_radians())),
-        None if degrees == 0.0 => Ok(DMat4::IDENTITY),
-        None => Err("Rotate: the axis is zero".into()),
-    }
-}
-
-fn look_at(numbers: [f64; 9]) -> Result<DMat4> {
-    let [eye, target, up] = [0, 3, 6].map(|start| DVec3::from_slice(&numbers[start..]));
-    let forward = (target - eye).try_normalize().ok_or("LookAt: the eye is at the point that it looks at")?;
-    if up.normalize_or_zero().cross(forward).length() < 1e-12 {
-        return Err("LookAt: the up vector is zero, or parallel to the viewing direction".into());
-    }
-    Ok(DMat4::look_to_lh(eye, forward, up))
-}
-
-fn affine(columns: [f64; 16]) -> Result<DMat4> {
-    if columns == [0.0; 16] {
-        // Some exporters hide an object this way.
-        return Ok(DMat4::from_diagonal(glam::DVec4::W));
-    }
-    let mut matrix = DMat4::from_cols_array(&columns) / columns[15];
-    // Exporters that invert a matrix leave rounding errors in its last row.
-    if !matrix.is_finite() || matrix.row(3).truncate().length() > 1e-4 {
-        return Err("the matrix is not affine: it is read by columns, so numbers 13 to 15 are the translation, \
-                    numbers 4, 8 and 12 must be 0, and the last must be 1"
-            .into());
-    }
-    (matrix.x_axis.w, matrix.y_axis.w, matrix.z_axis.w) = (0.0, 0.0, 0.0);
-    Ok(matrix)
 }
 
 /// The parameters of one directive that is written out in `text`.

@@ -2,7 +2,8 @@
 
 use super::tokens::Tokens;
 use crate::diagnostics::{Error, Result};
-use crate::params::{Param, Type, Values, unknown};
+use crate::params::{Param, Type, Values};
+use crate::spelling::unknown;
 
 impl Tokens {
     /// With or without brackets around them.

@@ -11,7 +11,7 @@ mod node;
 mod tests;
 
 use crate::colour::{self, Role};
-use crate::params::unknown;
+use crate::spelling::unknown;
 use crate::{Loader, Params, Result, limits};
 use glam::DMat4;
 use node::Node;
@@ -78,10 +78,7 @@ fn referenced(loader: &mut Loader, params: &Params, name: &str, is_float: bool, 
     let definition = definition.map_err(|cause| params.error(name, cause))?;
     named.insert(key.clone(), Named::Open);
     open.push(texture.into());
-    let created = directive::create(loader, &definition).map_err(|error| match error.location {
-        Some(_) => error,
-        None => definition.params.error("", error.message),
-    });
+    let created = directive::create(loader, &definition).map_err(|error| definition.params.placed(error));
     loader.textures.open.pop();
     loader.conclude(&definition.params, created.clone());
     loader.textures.named.insert(key, Named::Created(created.clone()));

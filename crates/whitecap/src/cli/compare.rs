@@ -1,6 +1,6 @@
 //! `whitecap compare`: a regression suite over scenes and back ends.
 
-use super::diff::{Comparison, Viewing};
+use super::comparison::{Comparison, Viewing};
 use super::options::{self, GpuOptions, SceneOptions};
 use super::report::{self, Case, Outcome};
 use super::{Exit, terminal};
@@ -167,15 +167,14 @@ fn find_scenes(arguments: &Arguments) -> Result<Vec<SceneFile>> {
 
 /// In order. Files without `WorldBegin` are pieces that others include, and links to folders are not followed.
 fn scenes_under(folder: &Path) -> Result<Vec<PathBuf>> {
-    let unreadable = |path: &Path, cause: std::io::Error| Error::Read { path: path.into(), cause: cause.to_string() };
     let entries = folder.read_dir().and_then(Iterator::collect);
-    let entries: Vec<std::fs::DirEntry> = entries.map_err(|cause| unreadable(folder, cause))?;
+    let entries: Vec<std::fs::DirEntry> = entries.map_err(|cause| Error::reading(folder, cause))?;
     let mut scenes = Vec::new();
     for path in entries.iter().map(|entry| entry.path()) {
         if path.is_dir() && !path.is_symlink() {
             scenes.extend(scenes_under(&path)?);
         } else if path.is_file() && path.extension().is_some_and(|extension| extension == "pbrt") {
-            let mut text = std::fs::read(&path).map_err(|cause| unreadable(&path, cause))?;
+            let mut text = std::fs::read(&path).map_err(|cause| Error::reading(&path, cause))?;
             // UTF-16 has a zero beside every ASCII letter.
             text.retain(|&byte| byte != 0);
             scenes.extend(String::from_utf8_lossy(&text).contains("WorldBegin").then_some(path));

@@ -3,6 +3,7 @@
 mod bench;
 mod check;
 mod compare;
+mod comparison;
 mod diff;
 mod doctor;
 mod images;
@@ -13,6 +14,7 @@ mod render;
 mod report;
 mod stats;
 mod terminal;
+mod values;
 mod watchers;
 
 use crate::error::{ErrorKind, Failure, Result};

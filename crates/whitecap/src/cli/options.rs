@@ -1,16 +1,14 @@
-//! The groups of flags that several commands share, and the parsers of their values.
+//! The groups of flags that several commands share.
 
 use super::terminal;
+use super::values::{byte_count, crop_window, numbers, pixel_bounds, positive, resolution};
 use crate::engine::{Backend, Target};
 use crate::error::{Failure, Result};
 use clap::{Args, ValueEnum, value_parser};
 use log::LevelFilter;
 use std::io::IsTerminal;
-use std::ops::Range;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::sync::Arc;
-use std::time::Duration;
 use whitecap_gpu::{Device, DeviceOptions};
 use whitecap_scene::{LoadOptions, Loaded, Source};
 use whitecap_shading::view::Integrator;
@@ -212,76 +210,4 @@ pub fn load(files: &[PathBuf], options: &LoadOptions) -> Result<Loaded> {
     let loaded = whitecap_scene::load(&sources, &LoadOptions { progress: Some(progress), ..options.clone() });
     bar.finish_and_clear();
     Ok(loaded?)
-}
-
-fn separated<T: FromStr, const N: usize>(text: &str, separator: char) -> Option<[T; N]> {
-    text.split(separator).map(|word| word.trim().parse().ok()).collect::<Option<Vec<T>>>()?.try_into().ok()
-}
-
-pub fn numbers<T: FromStr, const N: usize>(text: &str) -> Result<[T; N], String> {
-    separated(text, ',').ok_or(format!("expected {N} numbers in range, separated by commas"))
-}
-
-pub fn resolution(text: &str) -> Result<[u32; 2], &'static str> {
-    let size = separated::<u16, 2>(&text.to_lowercase(), 'x').filter(|size| !size.contains(&0));
-    size.map(|size| size.map(u32::from)).ok_or("expected a size such as 1920x1080, from 1 to 65535 each way")
-}
-
-fn crop_window(text: &str) -> Result<[f32; 4], String> {
-    let window @ [x0, x1, y0, y1] = numbers(text)?;
-    let valid = window.iter().all(|end| (0.0..=1.0).contains(end)) && x0 < x1 && y0 < y1;
-    valid.then_some(window).ok_or("expected fractions from 0 to 1, with x0 < x1 and y0 < y1".into())
-}
-
-pub fn pixel_bounds(text: &str) -> Result<[u32; 4], String> {
-    let bounds @ [x0, x1, y0, y1] = numbers::<u16, 4>(text)?;
-    (x0 < x1 && y0 < y1).then_some(bounds.map(u32::from)).ok_or("expected x0 < x1 and y0 < y1".into())
-}
-
-pub fn sample_range(text: &str) -> Result<Range<u32>, &'static str> {
-    let range = separated(text, ':').map(|[start, end]| start..end).filter(|range| !range.is_empty());
-    range.ok_or("expected the first sample and the one after the last, such as 0:64")
-}
-
-fn positive(text: &str) -> Result<f32, &'static str> {
-    text.parse().ok().filter(|number: &f32| number.is_finite() && *number > 0.0).ok_or("expected a positive number")
-}
-
-/// A number that is not negative, times the size of the unit that it ends in, if any.
-pub fn quantity(text: &str, units: &[(&str, f64)]) -> Option<f64> {
-    let with_unit = units.iter().find_map(|&(unit, size)| Some((text.strip_suffix(unit)?, size)));
-    let (number, size) = with_unit.unwrap_or((text, 1.0));
-    number.trim().parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0).map(|number| number * size)
-}
-
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let seconds = quantity(text, &[("ms", 1e-3), ("s", 1.0), ("m", 60.0), ("h", 3600.0)]);
-    let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.ok_or("expected seconds, or a time such as 90s, 5m or 1.5h")
-}
-
-fn byte_count(text: &str) -> Result<u64, &'static str> {
-    let units = [("k", 10), ("m", 20), ("g", 30)].map(|(unit, bits)| (unit, f64::from(1u32 << bits)));
-    let bytes = quantity(text.to_lowercase().trim_end_matches(['i', 'b']), &units);
-    bytes.map(|bytes| bytes as u64).ok_or("expected a size such as 512M or 6G")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn values_take_their_usual_spellings() {
-        assert_eq!(["512M", "0.5GiB", "512mb", "536870912"].map(byte_count), [Ok(512 << 20); 4]);
-        assert_eq!(["90", "90s", "1.5m", "90000ms"].map(duration), [Ok(Duration::from_secs(90)); 4]);
-        assert_eq!(resolution("640X480"), Ok([640, 480]));
-    }
-
-    #[test]
-    fn values_out_of_range_are_refused() {
-        assert!(["-1", "nan", "1e300h", ""].map(duration).iter().all(Result::is_err));
-        assert!(["0x4", "70000x4", "4", "4x4x4"].map(resolution).iter().all(Result::is_err));
-        assert!(["0,2,0,1", "0.5,0.5,0,1", "nan,1,0,1", "0,1,0"].map(crop_window).iter().all(Result::is_err));
-        assert!(["4:4", "5:2", "-1:2", "3"].map(sample_range).iter().all(Result::is_err));
-    }
 }

@@ -3,7 +3,7 @@
 use super::options::{self, BackendOptions, SceneOptions};
 use super::stats::{self, Stats};
 use super::watchers::{self, Watchers};
-use super::{Exit, job, terminal};
+use super::{Exit, job, terminal, values};
 use crate::denoise::{self, Denoiser};
 use crate::develop::{PICTURE, add_weights, develop};
 use crate::engine::{Backend, Engine};
@@ -41,10 +41,10 @@ pub struct Arguments {
     #[arg(long, value_name = "LAYERS", value_delimiter = ',')]
     aov: Vec<Layer>,
     /// Take only samples A to B-1 of each pixel, as a part for `whitecap merge`
-    #[arg(long, value_name = "A:B", value_parser = options::sample_range, conflicts_with = "denoise")]
+    #[arg(long, value_name = "A:B", value_parser = values::sample_range, conflicts_with = "denoise")]
     sample_range: Option<Range<u32>>,
     /// Take one sample of one pixel and print it, writing no image
-    #[arg(long, value_name = "X,Y,SAMPLE", value_parser = options::numbers::<u32, 3>)]
+    #[arg(long, value_name = "X,Y,SAMPLE", value_parser = values::numbers::<u32, 3>)]
     debugstart: Option<[u32; 3]>,
     /// Print times, rates and memory at the end
     #[arg(long, value_name = "FORMAT", num_args = 0..=1, require_equals = true, default_missing_value = "text")]

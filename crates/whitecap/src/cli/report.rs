@@ -1,6 +1,6 @@
 //! The results of `whitecap compare`, as JUnit XML and as one HTML page. Whatever came from a user is escaped.
 
-use super::diff::{Comparison, Figures};
+use super::comparison::{Comparison, Figures};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use whitecap_film::file::png;
 

@@ -1,7 +1,7 @@
 //! What happens between a render's passes: progress, preview, checkpoints, partial images, the error log, and stopping.
 
 use super::preview::Preview;
-use super::{Exit, options, terminal};
+use super::{Exit, terminal, values};
 use crate::develop::{PICTURE, window};
 use crate::error::{Failure, Result};
 use crate::passes::{Budget, Passes, Tally};
@@ -23,7 +23,7 @@ use whitecap_shading::view::Film;
 #[command(next_help_heading = "Watching and stopping")]
 pub struct Arguments {
     /// Stop after this much rendering, such as 90s or 5m, if the samples are not all taken by then
-    #[arg(long, value_name = "TIME", value_parser = options::duration)]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
     time_limit: Option<Duration>,
     /// Stream the image to tev, which listens at 127.0.0.1:14158 by default
     #[arg(long, value_name = "HOST:PORT", value_parser = address)]
@@ -35,7 +35,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     pub checkpoint: Option<PathBuf>,
     /// The time between checkpoints
-    #[arg(long, value_name = "TIME", value_parser = options::duration, default_value = "60s")]
+    #[arg(long, value_name = "TIME", value_parser = values::duration, default_value = "60s")]
     checkpoint_interval: Duration,
     /// Go on from the checkpoint, if there is one yet
     #[arg(long, requires = "checkpoint")]

@@ -7,7 +7,7 @@ mod results;
 mod scenes;
 
 use super::options::{self, BackendOptions};
-use super::{Exit, terminal};
+use super::{Exit, terminal, values};
 use crate::engine::{Engine, Target};
 use crate::error::{Failure, Result};
 use crate::passes::{Budget, Passes, Tally};
@@ -31,7 +31,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=1 << 20))]
     spp: Option<u32>,
     /// The frame's size in pixels [default: the scene's on a GPU, a quarter each way on the CPU]
-    #[arg(long, value_name = "WxH", value_parser = options::resolution)]
+    #[arg(long, value_name = "WxH", value_parser = values::resolution)]
     resolution: Option<[u32; 2]>,
     /// The most times that a path scatters [default: the scene's]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(Integrator::DEEPEST)))]
@@ -75,7 +75,7 @@ pub fn run(arguments: &Arguments) -> Result<Exit> {
         version: env!("CARGO_PKG_VERSION").into(),
         driver: driver.map(ToString::to_string),
         peak_host_bytes: system_fact("/proc/self/status", "VmHWM")
-            .and_then(|size| options::quantity(&size, &[("kB", 1024.0)]))
+            .and_then(|size| values::quantity(&size, &[("kB", 1024.0)]))
             .map(|bytes| bytes as u64),
         scenes,
     };
@@ -94,9 +94,8 @@ pub fn run(arguments: &Arguments) -> Result<Exit> {
 }
 
 fn read_baseline(path: &Path, names: &[String], runs: u16) -> Result<Results> {
-    let unreadable = |cause: String| Error::Read { path: path.into(), cause };
-    let text = std::fs::read_to_string(path).map_err(|cause| unreadable(cause.to_string()))?;
-    let baseline = Results::parse(&text).map_err(unreadable)?;
+    let text = std::fs::read_to_string(path).map_err(|cause| Error::reading(path, cause))?;
+    let baseline = Results::parse(&text).map_err(|cause| Error::reading(path, cause))?;
     let earlier_runs = names.iter().filter_map(|name| baseline.scene(name)).map(|scene| scene.run_seconds.len());
     match earlier_runs.min() {
         None => Err(Failure::Usage(format!("{} has none of these scenes: {}", path.display(), names.join(", ")))),
