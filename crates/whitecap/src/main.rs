@@ -1,3 +1,5 @@
+//! The `whitecap` program.
+
 #[cfg(target_os = "linux")]
 mod huge_pages;
 
