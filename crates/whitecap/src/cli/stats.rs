@@ -110,9 +110,10 @@ impl Stats {
         print_row("image", format_args!("{}x{}, {}", self.width, self.height, self.summary()));
         print_time("scene loaded after", self.load_seconds);
         print_time("first sample after", self.first_sample_seconds);
-        print_time(&format!("{} passes", self.passes), self.render_seconds);
+        print_time("rendering", self.render_seconds);
         self.stage_seconds.iter().for_each(|(stage, &seconds)| print_time(&format!("  {stage}"), seconds));
         print_time("finished after", self.total_seconds);
+        print_row("passes", self.passes);
         print_row("closest-hit rays", HumanCount(self.closest_hit_rays));
         print_row("shadow rays", HumanCount(self.shadow_rays));
         print_row("samples left out", HumanCount(self.dropped_samples));
