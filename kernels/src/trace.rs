@@ -3,7 +3,7 @@
 use crate::launch::kernels;
 use whitecap_shading::bvh::{Portable, Stack, Traversal};
 use whitecap_shading::ray::{Hit, Ray};
-use whitecap_shading::{NONE, Scene};
+use whitecap_shading::{Features, NONE, Scene};
 use whitecap_wavefront::state::{Count, Wave};
 use whitecap_wavefront::{stages, warp};
 
@@ -40,8 +40,8 @@ fn retire<const SHADOWS: bool>(scene: Scene, wave: &Wave, index: u32, hit: &Hit)
 
 /// Optimised before it joins the loop, for the reason that `launch::for_each` gives.
 #[inline]
-fn visit_leaf<const SHADOWS: bool>(scene: Scene, traversal: &mut Traversal, stack: &mut Stack) {
-    traversal.visit_leaf(scene, stack, SHADOWS);
+fn try_leaf<const SHADOWS: bool>(scene: Scene, traversal: &mut Traversal, stack: &mut Stack, at_any_cost: bool) -> bool {
+    traversal.try_leaf(scene, stack, SHADOWS, at_any_cost)
 }
 
 #[inline(always)]
@@ -52,6 +52,8 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
     let (mut stack, mut traversal, mut index) = (Stack::default(), Traversal::finished(), NONE);
     // The rays that this warp has reserved.
     let (mut next, mut end) = (0, 0);
+    // A lane at a shape or an alpha test waits for company.
+    let (has_costly_leaves, mut is_waiting) = (scene.has(Features::SHAPES | Features::ALPHA), false);
     loop {
         let is_idle = !(traversal.has_node() | traversal.has_leaf());
         if is_idle && index != NONE {
@@ -75,15 +77,16 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
 
         let fewest_busy = if next >= count { 1 } else { FEWEST_BUSY };
         loop {
-            let at_node = traversal.has_node() & !traversal.has_leaf();
-            let (at_nodes, at_leaves) =
-                (warp::ballot(at_node).count_ones(), warp::ballot(traversal.has_leaf()).count_ones());
+            let (at_node, at_leaf) = (traversal.has_node() & !traversal.has_leaf(), traversal.has_leaf());
+            let (at_nodes, at_leaves) = (warp::ballot(at_node).count_ones(), warp::ballot(at_leaf).count_ones());
             if at_nodes + at_leaves < fewest_busy {
                 break;
             }
-            if at_leaves * LEAF_PRIORITY >= at_nodes {
-                if traversal.has_leaf() {
-                    visit_leaf::<SHADOWS>(scene, &mut traversal, &mut stack);
+            let waiting = if has_costly_leaves { warp::ballot(is_waiting).count_ones() } else { 0 };
+            let at_any_cost = !has_costly_leaves || waiting * tunable() >= (at_nodes + at_leaves) * 4;
+            if has_costly_leaves && at_any_cost || (at_leaves - waiting) * LEAF_PRIORITY >= at_nodes {
+                if at_leaf && (at_any_cost || !is_waiting) {
+                    is_waiting = !try_leaf::<SHADOWS>(scene, &mut traversal, &mut stack, at_any_cost);
                 }
             } else if at_node {
                 traversal.visit_node::<Portable>(scene, &mut stack);
@@ -92,3 +95,4 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
         }
     }
 }
+#[inline(always)] fn tunable() -> u32 { let value: u32; unsafe { core::arch::asm!("mov.u32 {}, 0x7E570004;", out(reg32) value, options(pure, nomem, nostack)) }; value }

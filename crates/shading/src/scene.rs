@@ -216,8 +216,10 @@ impl Scene<'_> {
         // SAFETY: arithmetic on constants.
         unsafe {
             core::arch::asm!(
-                "{{ .reg .b32 %low, %high; and.b32 %low, {1}, 0xFEA70000; and.b32 %high, {2}, 0xFEA70001; or.b32 {0}, %low, %high; }}",
-                out(reg32) any, in(reg32) features.0 as u32, in(reg32) (features.0 >> 32) as u32,
+                "{{ .reg .b32 %low, %high; mov.b64 {{%low, %high}}, {1}; and.b32 %low, %low, 0xFEA70000; \
+                    and.b32 %high, %high, 0xFEA70001; or.b32 {0}, %low, %high; }}",
+                // The unused top bit keeps LLVM from sharing the constant's register with a variable.
+                out(reg32) any, in(reg64) features.0 | 1 << 63,
                 options(pure, nomem, nostack),
             );
         }

@@ -64,12 +64,14 @@ pub struct Paths {
     pub throughputs: Column<Spectrum>,
     histories: Column<History>,
     extras: Column<Extras>,
-    /// Without interfaces, a path last scattered at its ray's origin.
+    /// Without interfaces or curves, a path last scattered at its ray's origin.
     last_positions: Column<Packed<u32>>,
     pub subsurface_entries: Column<SubsurfaceEntry>,
 }
 
 impl Paths {
+    const LAST_POSITIONS_NEEDED_BY: Features = Features::union([Features::INTERFACE, Features::CURVES]);
+
     #[inline(always)]
     pub fn ray(&self, scene: Scene, index: u32) -> Ray {
         let Extras { key, time, .. } = Extras::read(scene, self.extras, index);
@@ -123,7 +125,7 @@ impl Paths {
 
     #[inline(always)]
     fn has_last_positions(scene: Scene) -> bool {
-        scene.has(Features::INTERFACE)
+        scene.has(Self::LAST_POSITIONS_NEEDED_BY)
     }
 }
 
@@ -337,7 +339,7 @@ mod layout {
                 throughputs: arena.column(capacity),
                 histories: arena.column(capacity),
                 extras: arena.column(only_with(Extras::NEEDED_BY)),
-                last_positions: arena.column(only_with(Features::INTERFACE)),
+                last_positions: arena.column(only_with(Paths::LAST_POSITIONS_NEEDED_BY)),
                 subsurface_entries: arena.column(only_with(Features::SUBSURFACE)),
             };
             let queue_count = plan.queues.len() as u32;

@@ -45,7 +45,7 @@ impl Target {
             Backend::GpuCuda => gpu(TracerChoice::Cuda),
             Backend::Auto => gpu(TracerChoice::Auto).or_else(|why| {
                 log::warn!("using the CPU: {}", why.to_string().lines().next().unwrap_or_default());
-                Ok(Self::Cpu)
+                Ok(Self::Wavefront)
             }),
         }
     }

@@ -52,7 +52,15 @@ impl Programs {
             .filter(|(key, _)| !self.modules.contains_key(key))
             .collect();
         let load = |(key, stage): ((&'static str, Features), Stage)| {
-            Ok((key, Module::load(device, module_of(stage), key.1, register_limit(stage, key.1))?))
+            Ok((
+                key,
+                Module::load(
+                    device,
+                    module_of(stage),
+                    key.1,
+                    register_limit(stage, key.1),
+                )?,
+            ))
         };
         self.modules.extend(missing.into_par_iter().map(load).collect::<Result<Vec<_>>>()?);
 
@@ -87,9 +95,13 @@ impl Programs {
     }
 }
 
-/// More warps hide more latency, which is worth a tighter fit where that does not spill.
+/// More warps hide more latency, which in the tracer is worth a tight fit.
 fn register_limit(stage: Stage, features: Features) -> Option<u32> {
-    (matches!(stage, Stage::Trace | Stage::Occlude) && !features.intersects(!Features::INSTANCES)).then_some(64)
+    match stage {
+        Stage::Trace | Stage::Occlude if !features.intersects(!Features::INSTANCES) => Some(64),
+        Stage::Trace | Stage::Occlude if !features.intersects(Features::CURVES) => Some(80),
+        _ => None,
+    }
 }
 
 fn module_of(stage: Stage) -> Ptx<'static> {

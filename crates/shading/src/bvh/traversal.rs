@@ -187,6 +187,14 @@ impl Traversal {
     /// Needs `has_leaf`.
     #[inline(always)]
     pub fn visit_leaf(&mut self, scene: Scene, stack: &mut Stack, any_hit: bool) {
+        self.try_leaf(scene, stack, any_hit, true);
+    }
+
+    /// The same, but a shape or an alpha test, which cost far more than a triangle, is left pending unless `at_any_cost`.
+    /// Returns whether the step was taken.
+    #[inline(always)]
+    pub fn try_leaf(&mut self, scene: Scene, stack: &mut Stack, any_hit: bool, at_any_cost: bool) -> bool {
+        let before = self.leaves;
         let (first_row, rows) = (3 * self.leaves.take(0), scene.bvh_leaves());
         let [x, y, z] = self.sheared.axes;
         let (x, y, z) = (rows.at(first_row + x), rows.at(first_row + y), rows.at(first_row + z));
@@ -197,10 +205,18 @@ impl Traversal {
             self.start_instance(scene, index);
             None
         } else if scene.has(Features::SHAPES) && kind == LeafRow::SHAPE {
+            if !at_any_cost {
+                self.leaves = before;
+                return false;
+            }
             intersect_shape(scene, &{ self.ray }, self.instance, index)
         } else {
             let has_alpha = scene.has(Features::ALPHA) && kind == LeafRow::ALPHA_TRIANGLE;
             match self.sheared.intersect(x.coordinates, y.coordinates, z.coordinates, self.ray.t_max) {
+                Some(_) if has_alpha && !at_any_cost => {
+                    self.leaves = before;
+                    return false;
+                }
                 Some((t, u, v)) => {
                     let hit = Hit { t, instance: self.instance, primitive: index, u, v };
                     (!has_alpha || passes_alpha(scene, &{ self.ray }, &hit)).then_some(hit)
@@ -214,6 +230,7 @@ impl Traversal {
                 self.stop();
             }
         }
+        true
     }
 
     /// If nothing is pending, takes up what was put aside. If nothing is pending after that, the traversal is over.

@@ -32,6 +32,8 @@ pub struct Surface {
     pub derivatives: Derivatives,
     pub geometry: Geometry,
     pub primitive: u32,
+    /// Only there is the clearance large enough to be seen.
+    pub on_curve: bool,
 }
 
 impl Surface {

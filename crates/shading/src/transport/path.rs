@@ -212,7 +212,7 @@ impl Path {
         self.eta_scale *= sqr(sample.eta);
         self.medium = scatterer.medium_towards(sample.direction, self.medium);
         (self.ray.origin, self.ray.direction) = (scatterer.ray_origin(sample.direction), sample.direction);
-        (self.last_pdf, self.last_position) = (sample.pdf, self.ray.origin);
+        (self.last_pdf, self.last_position) = (sample.pdf, scatterer.apparent_origin(scene, self.ray.origin));
 
         let mut status = self.status.0 & !(Status::CROSSINGS | Status::BELOW_SURFACE);
         status += u32::from(!self.status.is_below_surface(scene));

@@ -20,6 +20,10 @@ pub trait Scatterer {
     fn evaluate(&self, scene: Scene, incoming: Vec3, light_pdf: f32, key: u32) -> BsdfValue;
     fn sample(&self, scene: Scene, u: Vec3, key: u32) -> Option<BsdfSample>;
     fn ray_origin(&self, direction: Vec3) -> Vec3;
+    /// Where MIS takes a ray from `origin` to have started.
+    fn apparent_origin(&self, _scene: Scene, origin: Vec3) -> Vec3 {
+        origin
+    }
     fn medium_towards(&self, direction: Vec3, current: u32) -> u32;
 }
 
@@ -60,8 +64,17 @@ impl Scatterer for SurfaceScatterer<'_> {
     #[inline(always)]
     fn receiver(&self, scene: Scene) -> Receiver {
         let facing = face_forward(self.surface.shading_normal, self.outgoing);
-        let normal = if self.bsdf.transmits(scene) { Vec3::ZERO } else { facing };
-        Receiver { position: self.surface.ray_origin(self.outgoing), normal }
+        let position = self.surface.ray_origin(self.outgoing);
+        match self.bsdf.transmits(scene) {
+            true => Receiver { position: self.apparent_origin(scene, position), normal: Vec3::ZERO },
+            false => Receiver { position, normal: facing },
+        }
+    }
+
+    /// As in pbrt, the step off a curve is left out.
+    #[inline(always)]
+    fn apparent_origin(&self, scene: Scene, origin: Vec3) -> Vec3 {
+        if scene.has(Features::CURVES) && self.surface.on_curve { self.surface.position } else { origin }
     }
 
     #[inline(always)]

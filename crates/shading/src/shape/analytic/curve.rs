@@ -165,13 +165,12 @@ impl CurvePiece {
         }
         // Rebuilt from the centre line, so that it is as exact as that, however far the ray has come.
         let position = centre.xyz() + direction_of(sight.cross(tangent)) * ((hit.v - 0.5) * width);
-        // The curve turns to face the next ray too, so a whole width is needed. pbrt steps a width along each
-        // axis, which on a wide curve moves shadows and brings lights nearer. Its MIS weights ignore the step, and so
-        // lose some of the light gained. The factor is a measured compromise between its shadows and its brightness.
+        // The curve turns to face the next ray too. Like pbrt we step a width along each axis, which on a wide curve
+        // shapes the shadows.
         let extent = curve.0[0].abs() + curve.0[1].abs() + curve.0[2].abs() + curve.0[3].abs();
-        let clearance =
-            width * (0.93 * natural.abs().element_sum()).max(1.0) + 8.0 * f32::EPSILON * extent.max_element();
-        let mut surface = plain_surface(geometry, position, clearance, natural, vec2(hit.u, hit.v));
+        let clearance = width * natural.abs().element_sum() + 8.0 * f32::EPSILON * extent.max_element();
+        let mut surface =
+            Surface { on_curve: true, ..plain_surface(geometry, position, clearance, natural, vec2(hit.u, hit.v)) };
         if surface.has_derivatives(scene) {
             let dpdv = across * width;
             surface.derivatives =

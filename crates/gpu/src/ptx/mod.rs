@@ -1,5 +1,7 @@
 //! The embedded PTX, which `cargo xtask ptx` makes from kernels/.
 
+mod prune;
+
 use whitecap_shading::Features;
 
 /// The text of one module. Its length is explicit: nothing relies on a terminator in the executable.
@@ -12,7 +14,7 @@ pub struct Ptx<'a> {
 macro_rules! modules {
     ($($constant:ident = $name:literal,)*) => {
         impl Ptx<'static> {
-            $(pub const $constant: Self = Self { name: $name, text: include_str!(concat!("../ptx/", $name, ".ptx")) };)*
+            $(pub const $constant: Self = Self { name: $name, text: include_str!(concat!("../../ptx/", $name, ".ptx")) };)*
             pub const ALL: &[Self] = &[$(Self::$constant),*];
         }
     };
@@ -50,7 +52,7 @@ impl<'a> Ptx<'a> {
             std::env::var("T_PTX").ok().and_then(|d| std::fs::read_to_string(format!("{d}/{}.ptx", self.name)).ok());
         let code = other.as_deref().unwrap_or(code); // TUNE
         let [low, high] = [features.0 as u32, (features.0 >> 32) as u32].map(|half| format!("{half:#010X}"));
-        code.replace("0xFEA70000", &low).replace("0xFEA70001", &high)
+        prune::prune(&code.replace("0x7E570004", &std::env::var("T_W").unwrap_or("12".into())).replace("0xFEA70000", &low).replace("0xFEA70001", &high))
     }
 }
 
