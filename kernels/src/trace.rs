@@ -13,6 +13,8 @@ const RESERVED_RAYS: u32 = 64;
 const FEWEST_BUSY: u32 = 22;
 /// A leaf is cheaper than a node, so lanes at leaves go first unless those at nodes are this many times as many.
 const LEAF_PRIORITY: u32 = 2;
+/// Alpha tests are dear, so they wait until one in this many busy lanes has one.
+const ALPHA_PRIORITY: u32 = 4;
 
 kernels! {
     fn trace(scene, wave) {
@@ -40,8 +42,13 @@ fn retire<const SHADOWS: bool>(scene: Scene, wave: &Wave, index: u32, hit: &Hit)
 
 /// Optimised before it joins the loop, for the reason that `launch::for_each` gives.
 #[inline]
-fn try_leaf<const SHADOWS: bool>(scene: Scene, traversal: &mut Traversal, stack: &mut Stack, at_any_cost: bool) -> bool {
-    traversal.try_leaf(scene, stack, SHADOWS, at_any_cost)
+fn try_leaf<const SHADOWS: bool>(
+    scene: Scene,
+    traversal: &mut Traversal,
+    stack: &mut Stack,
+    tests_alpha: bool,
+) -> bool {
+    traversal.try_leaf(scene, stack, SHADOWS, tests_alpha)
 }
 
 #[inline(always)]
@@ -52,8 +59,7 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
     let (mut stack, mut traversal, mut index) = (Stack::default(), Traversal::finished(), NONE);
     // The rays that this warp has reserved.
     let (mut next, mut end) = (0, 0);
-    // A lane at a shape or an alpha test waits for company.
-    let (has_costly_leaves, mut is_waiting) = (scene.has(Features::SHAPES | Features::ALPHA), false);
+    let (has_alpha, mut is_waiting) = (scene.has(Features::ALPHA), false);
     loop {
         let is_idle = !(traversal.has_node() | traversal.has_leaf());
         if is_idle && index != NONE {
@@ -82,11 +88,11 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
             if at_nodes + at_leaves < fewest_busy {
                 break;
             }
-            let waiting = if has_costly_leaves { warp::ballot(is_waiting).count_ones() } else { 0 };
-            let at_any_cost = !has_costly_leaves || waiting * tunable() >= (at_nodes + at_leaves) * 4;
-            if has_costly_leaves && at_any_cost || (at_leaves - waiting) * LEAF_PRIORITY >= at_nodes {
-                if at_leaf && (at_any_cost || !is_waiting) {
-                    is_waiting = !try_leaf::<SHADOWS>(scene, &mut traversal, &mut stack, at_any_cost);
+            let waiting = if has_alpha { warp::ballot(is_waiting).count_ones() } else { 0 };
+            let tests_alpha = !has_alpha || waiting * ALPHA_PRIORITY >= at_nodes + at_leaves;
+            if has_alpha && tests_alpha || (at_leaves - waiting) * LEAF_PRIORITY >= at_nodes {
+                if at_leaf && (tests_alpha || !is_waiting) {
+                    is_waiting = !try_leaf::<SHADOWS>(scene, &mut traversal, &mut stack, tests_alpha);
                 }
             } else if at_node {
                 traversal.visit_node::<Portable>(scene, &mut stack);
@@ -95,4 +101,3 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
         }
     }
 }
-#[inline(always)] fn tunable() -> u32 { let value: u32; unsafe { core::arch::asm!("mov.u32 {}, 0x7E570004;", out(reg32) value, options(pure, nomem, nostack)) }; value }

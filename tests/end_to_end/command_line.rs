@@ -132,7 +132,7 @@ fn flags_of_pbrt_that_are_missing_are_refused_by_name() {
 fn without_a_gpu_one_line_says_why_the_cpu_renders() {
     let output = Sandbox::new().run("--gpu-device 999 scene.pbrt").exits(0);
     let lines: Vec<_> = output.stderr.lines().collect();
-    assert!(lines[0].starts_with("warning: using the CPU: ") && lines[1].contains("CPU reference"), "{lines:?}");
+    assert!(lines[0].starts_with("warning: using the CPU: ") && lines[1].contains("CPU wavefront"), "{lines:?}");
 }
 
 #[test]

@@ -52,7 +52,7 @@ impl<'a> Ptx<'a> {
             std::env::var("T_PTX").ok().and_then(|d| std::fs::read_to_string(format!("{d}/{}.ptx", self.name)).ok());
         let code = other.as_deref().unwrap_or(code); // TUNE
         let [low, high] = [features.0 as u32, (features.0 >> 32) as u32].map(|half| format!("{half:#010X}"));
-        prune::prune(&code.replace("0x7E570004", &std::env::var("T_W").unwrap_or("12".into())).replace("0xFEA70000", &low).replace("0xFEA70001", &high))
+        prune::prune(&code.replace("0xFEA70000", &low).replace("0xFEA70001", &high))
     }
 }
 

@@ -199,7 +199,9 @@ ret;
                 assert_eq!(text.matches(".entry").count(), ptx.text.matches(".entry").count());
                 let lines: super::HashSet<_> = text.lines().collect();
                 let targets = text.lines().filter(|line| line.contains("bra")).filter_map(|line| line.split_once(" $"));
-                targets.for_each(|(_, label)| assert!(lines.contains(&*format!("${}", label.replace(';', ":"))), "{label}"));
+                targets.for_each(|(_, label)| {
+                    assert!(lines.contains(&*format!("${}", label.replace(';', ":"))), "{label}")
+                });
                 // With no features, no function is needed.
                 assert!(bits != 0 || !text.contains(".func"), "{}", ptx.name);
             }

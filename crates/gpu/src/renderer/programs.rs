@@ -52,15 +52,7 @@ impl Programs {
             .filter(|(key, _)| !self.modules.contains_key(key))
             .collect();
         let load = |(key, stage): ((&'static str, Features), Stage)| {
-            Ok((
-                key,
-                Module::load(
-                    device,
-                    module_of(stage),
-                    key.1,
-                    register_limit(stage, key.1),
-                )?,
-            ))
+            Ok((key, Module::load(device, module_of(stage), key.1, register_limit(stage, key.1))?))
         };
         self.modules.extend(missing.into_par_iter().map(load).collect::<Result<Vec<_>>>()?);
 

@@ -190,10 +190,10 @@ impl Traversal {
         self.try_leaf(scene, stack, any_hit, true);
     }
 
-    /// The same, but a shape or an alpha test, which cost far more than a triangle, is left pending unless `at_any_cost`.
+    /// The same, but a triangle that needs an alpha test is left pending unless `tests_alpha`.
     /// Returns whether the step was taken.
     #[inline(always)]
-    pub fn try_leaf(&mut self, scene: Scene, stack: &mut Stack, any_hit: bool, at_any_cost: bool) -> bool {
+    pub fn try_leaf(&mut self, scene: Scene, stack: &mut Stack, any_hit: bool, tests_alpha: bool) -> bool {
         let before = self.leaves;
         let (first_row, rows) = (3 * self.leaves.take(0), scene.bvh_leaves());
         let [x, y, z] = self.sheared.axes;
@@ -205,15 +205,11 @@ impl Traversal {
             self.start_instance(scene, index);
             None
         } else if scene.has(Features::SHAPES) && kind == LeafRow::SHAPE {
-            if !at_any_cost {
-                self.leaves = before;
-                return false;
-            }
             intersect_shape(scene, &{ self.ray }, self.instance, index)
         } else {
             let has_alpha = scene.has(Features::ALPHA) && kind == LeafRow::ALPHA_TRIANGLE;
             match self.sheared.intersect(x.coordinates, y.coordinates, z.coordinates, self.ray.t_max) {
-                Some(_) if has_alpha && !at_any_cost => {
+                Some(_) if has_alpha && !tests_alpha => {
                     self.leaves = before;
                     return false;
                 }
