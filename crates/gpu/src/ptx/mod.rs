@@ -48,9 +48,6 @@ impl<'a> Ptx<'a> {
     /// driver's disk cache outlives changes to the sources that do not reach this module.
     pub(crate) fn specialised(self, features: Features) -> String {
         let code = self.text.find(".version").map_or(self.text, |start| &self.text[start..]);
-        let other =
-            std::env::var("T_PTX").ok().and_then(|d| std::fs::read_to_string(format!("{d}/{}.ptx", self.name)).ok());
-        let code = other.as_deref().unwrap_or(code); // TUNE
         let [low, high] = [features.0 as u32, (features.0 >> 32) as u32].map(|half| format!("{half:#010X}"));
         prune::prune(&code.replace("0xFEA70000", &low).replace("0xFEA70001", &high))
     }
