@@ -29,12 +29,15 @@ impl Sums {
         self.map(|pixel| mean(pixel).as_vec3())
     }
 
-    /// The unbiased variance of one sample, which is zero until a pixel has two.
+    /// The variance of one sample, which is zero until a pixel has two. Over their number, it is that of the mean.
+    ///
+    /// It is unbiased unless the filter has negative lobes. Then the mean overshoots the samples at an edge, which turns
+    /// the sign of the deviations but leaves their scale, and the weights that cancel amplify the noise.
     pub fn variances(&self) -> Vec<Vec3> {
         self.map(|pixel| {
-            let count = pixel[COUNT];
+            let (count, amplification) = (pixel[COUNT], (pixel[COUNT] * reciprocal(pixel[WEIGHT])).powi(2));
             let deviations = DVec3::from_slice(&pixel[SQUARES..]) - count * mean(pixel) * mean(pixel);
-            (deviations.max(DVec3::ZERO) * reciprocal((count - 1.0).max(0.0))).as_vec3().min(Vec3::MAX)
+            (deviations.abs() * amplification * reciprocal((count - 1.0).max(0.0))).as_vec3().min(Vec3::MAX)
         })
     }
 
@@ -71,5 +74,12 @@ mod tests {
         assert_eq!(sums.means(), [Vec3::new(2.0, 2.0, 0.0), Vec3::ZERO]);
         assert_eq!(sums.variances(), [Vec3::new(2.0, 0.0, 0.0), Vec3::ZERO]);
         assert_eq!(sums.bucket_means(0), [1.5, 0.0]);
+    }
+
+    #[test]
+    fn a_pixel_that_overshoots_an_edge_has_a_variance() {
+        // Red: three samples of one, and a black one in a negative lobe. Green is one throughout.
+        let sums = Sums { values: vec![3.0, 2.0, 0.0, 2.0, 3.0, 4.0, 0.0, 4.0], buckets: 0 };
+        assert_eq!(sums.variances(), [Vec3::new(8.0, 0.0, 0.0)]);
     }
 }

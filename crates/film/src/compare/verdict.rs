@@ -86,7 +86,7 @@ pub fn judge(image: &Image, reference: &Image) -> Verdict {
 
     let mut worst = Verdict::default();
     let mut consider = |region: Window, evidence: Evidence, limit: f64, tolerance: f64| {
-        let deviation = evidence.squared_difference.max(evidence.variance).map(f64::sqrt).max(DVec4::splat(1e-300));
+        let deviation = evidence.squared_difference.max(evidence.variance).map(f64::sqrt).max(1e-7 * evidence.level);
         let (deviations, relative) = (evidence.difference.abs() / deviation, evidence.difference / evidence.level);
         for (index, channel) in CHANNELS.into_iter().enumerate() {
             let score = (deviations[index] / limit).min(relative[index].abs() / tolerance);
