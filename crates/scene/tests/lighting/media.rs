@@ -7,7 +7,8 @@ use whitecap_shading::medium::HenyeyGreenstein;
 use whitecap_shading::ray::Ray;
 use whitecap_shading::sampler::Rng;
 
-const COLOURED: &str = r#""spectrum sigma_s" [450 0.5 640 4]"#;
+/// It reaches past `WAVELENGTHS`, since the nanometre in which a list ends holds only part of its value.
+const COLOURED: &str = r#""spectrum sigma_s" [449 0.5 450 0.5 640 4 641 4]"#;
 
 /// A scene that uses one medium.
 pub fn medium(kind: &str, parameters: &str) -> String {
