@@ -28,6 +28,10 @@ pub fn prune(code: &str) -> String {
                 break;
             }
         }
+        // Text that is cut off goes to the compiler as it is, to be refused there.
+        if depth != 0 {
+            return code.to_owned();
+        }
         let name = first.trim_end_matches(['(', ')']).rsplit(' ').next().filter(|_| first.starts_with(".func"));
         items.push((name, prune_function(&function)));
     }
@@ -188,6 +192,12 @@ ret;
         assert_eq!(off, specialised(1 << 40));
         // A register that is written twice is no constant.
         assert!(off.ends_with("@%p3 bra $DONE;\nret;\n}\n"));
+    }
+
+    #[test]
+    fn a_module_that_is_cut_off_is_not_mended() {
+        let cut = format!("{MODULE}.func unused()\n{{\nre");
+        assert_eq!(super::prune(&cut), cut);
     }
 
     #[test]
