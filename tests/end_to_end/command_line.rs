@@ -136,6 +136,18 @@ fn without_a_gpu_one_line_says_why_the_cpu_renders() {
 }
 
 #[test]
+#[ignore = "needs a GPU"]
+fn gpu_without_room_leaves_the_render_to_the_cpu_unless_it_is_asked_for() {
+    let sandbox = Sandbox::new();
+    // First the scene does not fit, and then the film.
+    for limit in ["1", "8M"] {
+        let flags = format!("--gpu-memory {limit} --resolution 512x512 --spp 1 --maxdepth 0 scene.pbrt");
+        sandbox.run(&flags).exits(0).says("using the CPU: the GPU is out of memory").says("spp: CPU wavefront");
+        sandbox.run(&format!("--gpu {flags}")).exits(4).says("out of memory");
+    }
+}
+
+#[test]
 fn a_pipe_gets_plain_text_and_quiet_gets_none() {
     let sandbox = Sandbox::with_scene(&format!(r#"{SCENE} "float raduis" 2"#));
     let output = sandbox.run("--cpu scene.pbrt").exits(0).says("raduis");

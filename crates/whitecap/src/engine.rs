@@ -4,6 +4,7 @@ use crate::error::{Failure, Result};
 use std::sync::Arc;
 use whitecap_gpu::{Device, DeviceOptions, TracerChoice};
 use whitecap_shading::scene::FlatScene;
+use whitecap_shading::view::View;
 use whitecap_wavefront::backend::{self, BackendError};
 
 /// Where and how to render. All draw the same picture.
@@ -43,11 +44,13 @@ impl Target {
             Backend::Gpu => gpu(TracerChoice::Auto),
             Backend::GpuOptix => gpu(TracerChoice::Optix),
             Backend::GpuCuda => gpu(TracerChoice::Cuda),
-            Backend::Auto => gpu(TracerChoice::Auto).or_else(|why| {
-                log::warn!("using the CPU: {}", why.to_string().lines().next().unwrap_or_default());
-                Ok(Self::Wavefront)
-            }),
+            Backend::Auto => Ok(gpu(TracerChoice::Auto).unwrap_or_else(Self::instead_of_gpu)),
         }
+    }
+
+    fn instead_of_gpu(why: Failure) -> Self {
+        log::warn!("using the CPU: {}", why.to_string().lines().next().unwrap_or_default());
+        Self::Wavefront
     }
 }
 
@@ -59,13 +62,17 @@ pub(crate) struct Engine {
     pub device: Option<Device>,
     /// On a GPU, "optix" or "cuda".
     pub tracer: Option<&'static str>,
+    /// A copy of the scene for the CPU, until the GPU has begun an image: only then is it known to work.
+    spare: Option<FlatScene>,
 }
 
 impl Engine {
     pub fn new(target: Target, mut flat: FlatScene) -> Result<Self> {
         let threads = rayon::current_num_threads();
-        let on_cpu =
-            |backend, name| Self { backend, name: format!("{name} ({threads} threads)"), device: None, tracer: None };
+        let on_cpu = |backend, name| {
+            let name = format!("{name} ({threads} threads)");
+            Self { backend, name, device: None, tracer: None, spare: None }
+        };
         Ok(match target {
             Target::Cpu => {
                 whitecap_cpu::bvh::build(&mut flat);
@@ -77,13 +84,78 @@ impl Engine {
             }
             Target::Gpu(device, tracer) => {
                 let renderer = whitecap_gpu::Renderer::new(device.clone(), flat, tracer).map_err(Failure::gpu)?;
-                let name = format!("GPU, {} tracer ({})", renderer.tracer_name(), device.card().name);
-                Self { tracer: Some(renderer.tracer_name()), backend: Box::new(renderer), name, device: Some(device) }
+                let tracer = renderer.tracer_name();
+                let name = format!("GPU, {tracer} tracer ({})", device.card().name);
+                Self { backend: Box::new(renderer), name, device: Some(device), tracer: Some(tracer), spare: None }
             }
         })
     }
 
+    /// Like `new`, but under `Backend::Auto` the CPU takes over from a GPU that fails here or in the first `begin`.
+    pub fn with_fallback(backend: Backend, target: Target, flat: FlatScene) -> Result<Self> {
+        let spare = matches!((backend, &target), (Backend::Auto, Target::Gpu(..))).then(|| flat.clone());
+        match Self::new(target, flat) {
+            Ok(engine) => Ok(Self { spare, ..engine }),
+            Err(why) => Self::take_over(spare, why),
+        }
+    }
+
+    fn take_over(spare: Option<FlatScene>, why: Failure) -> Result<Self> {
+        let Some(flat) = spare else { return Err(why) };
+        Self::new(Target::instead_of_gpu(why), flat)
+    }
+
+    /// Starts an image, from nothing or from earlier `sums`.
+    pub fn begin(&mut self, view: &View, sums: Option<&[f64]>) -> Result<()> {
+        let spare = self.spare.take();
+        let Err(cause) = self.backend.begin(view, sums) else { return Ok(()) };
+        *self = Self::take_over(spare, self.failure(cause))?;
+        self.begin(view, sums)
+    }
+
     pub fn failure(&self, cause: BackendError) -> Failure {
         if self.device.is_some() { Failure::gpu(cause) } else { Failure::Other(cause.to_string()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::passes::Passes;
+    use std::ops::Range;
+    use whitecap_scene::{LoadOptions, Source};
+    use whitecap_wavefront::backend::PassReport;
+
+    struct Broken;
+
+    impl backend::Backend for Broken {
+        fn begin(&mut self, _: &View, _: Option<&[f64]>) -> Result<(), BackendError> {
+            Err("the PTX is refused".into())
+        }
+
+        fn pass(&mut self, _: Range<u32>) -> Result<PassReport, BackendError> {
+            unreachable!()
+        }
+
+        fn sums(&mut self) -> Result<Vec<f64>, BackendError> {
+            unreachable!()
+        }
+
+        fn time_stages(&mut self, _: bool) {}
+    }
+
+    #[test]
+    fn the_cpu_takes_over_only_where_it_has_a_spare_scene() {
+        let text = r#"WorldBegin LightSource "infinite""#.into();
+        let options = LoadOptions { resolution: Some([1, 1]), ..LoadOptions::default() };
+        let source = Source::Text { name: "sky".into(), text, folder: ".".into() };
+        let scene = whitecap_scene::load(&[source], &options).unwrap();
+        let broken =
+            |spare| Engine { backend: Box::new(Broken), name: "GPU".into(), device: None, tracer: None, spare };
+        assert_eq!(broken(None).begin(&scene.view, None).unwrap_err().to_string(), "the PTX is refused");
+
+        let mut engine = broken(Some(scene.flat));
+        let sky = Passes::begin(&mut engine, &scene.view, 0..256).unwrap().finish().unwrap().means()[0];
+        assert!(sky.abs_diff_eq(glam::Vec3::ONE, 0.05) && engine.name.starts_with("CPU wavefront"), "{sky}");
     }
 }

@@ -188,10 +188,11 @@ impl Renderer {
     /// Moves the scene to the device and builds its acceleration structure.
     pub fn new(Scene(mut scene): Scene, backend: Backend) -> Result<Self, Error> {
         let target = Target::open(backend, &DeviceOptions::default()).map_err(Error)?;
-        Ok(Self { engine: Engine::new(target, std::mem::take(&mut scene.flat)).map_err(Error)?, scene })
+        let engine = Engine::with_fallback(backend, target, std::mem::take(&mut scene.flat)).map_err(Error)?;
+        Ok(Self { engine, scene })
     }
 
-    /// For people: the back end, its tracer and its hardware.
+    /// For people: the back end, its tracer and its hardware. Under [`Backend::Auto`], the first render may change it.
     pub fn description(&self) -> &str {
         &self.engine.name
     }

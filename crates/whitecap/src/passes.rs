@@ -46,7 +46,7 @@ pub(crate) struct Budget {
 }
 
 pub(crate) struct Passes<'a> {
-    engine: &'a mut Engine,
+    pub engine: &'a mut Engine,
     view: View,
     end: u32,
     pub tally: Tally,
@@ -61,7 +61,7 @@ impl<'a> Passes<'a> {
 
     /// Goes on from the `sums` that `tally` describes, up to the sample index `end`.
     pub fn resume(engine: &'a mut Engine, view: &View, tally: Tally, sums: Option<&[f64]>, end: u32) -> Result<Self> {
-        engine.backend.begin(view, sums).map_err(|cause| engine.failure(cause))?;
+        engine.begin(view, sums)?;
         Ok(Self { engine, view: *view, end, tally, previous: None })
     }
 

@@ -76,16 +76,16 @@ pub fn run(arguments: &Arguments) -> Result<Exit> {
     let render = Render::plan(arguments, &scene, &options)?;
     let mut watchers = Watchers::new(&arguments.watchers, &scene.view.film, &render.outfile)?;
     let (tally, earlier_sums) = render.starting_point()?;
-    let mut engine = Engine::new(target, flat)?;
+    let mut engine = Engine::with_fallback(arguments.backend.backend(), target, flat)?;
     let device = || engine.device.clone().map_or_else(|| arguments.backend.device.open_device(), Ok);
     let open_denoiser = |choice| Denoiser::open(choice, &device, arguments.oidn_path.as_deref());
     let mut denoiser = arguments.denoise.map(open_denoiser).transpose()?;
-    let (name, size) = (engine.name.clone(), scene.view.film.size);
-    log::info!("Rendering {}x{} at {} spp: {name}", size.x, size.y, render.samples.len());
 
-    engine.backend.time_stages(arguments.stats.is_some());
     let mut passes = Passes::resume(&mut engine, &scene.view, tally, earlier_sums.as_deref(), render.samples.end)?;
     drop(earlier_sums);
+    passes.engine.backend.time_stages(arguments.stats.is_some());
+    let (name, size) = (passes.engine.name.clone(), scene.view.film.size);
+    log::info!("Rendering {}x{} at {} spp: {name}", size.x, size.y, render.samples.len());
     let first_sample_time = start.elapsed();
     let save_checkpoint = |tally: &Tally, sums: &Sums| render.save_checkpoint(tally, sums);
     let save_image =
