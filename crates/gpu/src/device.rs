@@ -60,7 +60,7 @@ impl Device {
     }
 
     /// Marks the present end of the stream.
-    pub fn record_event(&self) -> Result<Event> {
+    pub(crate) fn record_event(&self) -> Result<Event> {
         let event =
             self.call("recording an event", |_| self.0.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT)))?;
         Ok(Event { device: self.clone(), event })

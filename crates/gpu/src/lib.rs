@@ -14,10 +14,11 @@ mod renderer;
 #[cfg(test)]
 mod tests;
 
-pub use device::{Device, DeviceOptions, Event};
-pub use error::{ErrorKind, GpuError, Result};
-pub use memory::{Buffer, DeviceScene, Readback};
-pub use module::{Kernel, Module};
-pub use optix::{Denoiser, Optix, OptixTracer, TracerChoice};
+use device::Event;
+pub use device::{Device, DeviceOptions};
+pub use error::{GpuError, Result};
+use memory::{Buffer, DeviceScene, Readback};
+use module::{Kernel, Module};
+pub use optix::{Denoiser, Optix, TracerChoice};
 pub use ptx::Ptx;
 pub use renderer::Renderer;

@@ -16,7 +16,7 @@ pub struct Buffer {
 
 impl Device {
     /// Uninitialised bytes. `kind` is what reports on memory call them.
-    pub fn alloc(&self, kind: &'static str, len: usize) -> Result<Buffer> {
+    pub(crate) fn alloc(&self, kind: &'static str, len: usize) -> Result<Buffer> {
         // SAFETY: an allocation touches nothing. The driver refuses empty ones.
         let allocate = |_| match unsafe { result::malloc_sync(len.max(1)) } {
             Err(DriverError(sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
@@ -28,7 +28,7 @@ impl Device {
         Ok(Buffer { device: self.clone(), kind, address, len })
     }
 
-    pub fn upload<T: Copy>(&self, kind: &'static str, values: &[T]) -> Result<Buffer> {
+    pub(crate) fn upload<T: Copy>(&self, kind: &'static str, values: &[T]) -> Result<Buffer> {
         let buffer = self.alloc(kind, size_of_val(values))?;
         buffer.write(0, values)?;
         Ok(buffer)
@@ -42,10 +42,6 @@ impl Buffer {
 
     pub fn len(&self) -> usize {
         self.len
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
     }
 
     /// The address of the `bytes` at `offset`, which must be inside.

@@ -1,6 +1,6 @@
 //! The driver layer on a real card.
 
-use crate::{Device, DeviceOptions, ErrorKind, GpuError, Module, Ptx, Readback};
+use crate::{Device, DeviceOptions, GpuError, Module, Ptx, Readback};
 use whitecap_shading::Features;
 
 /// Synchronous, so that OptiX validates every call.
@@ -56,7 +56,7 @@ fn memory_is_counted_and_limited() {
     let limited = Device::open(&DeviceOptions { memory_limit: Some(1000), ..DeviceOptions::default() }).unwrap();
     let film = limited.alloc("film", 600).unwrap();
     assert_eq!((limited.free_memory().unwrap(), limited.memory_by_kind()), (400, vec![("film", 600)]));
-    assert_eq!(limited.alloc("textures", 500).err().unwrap().kind, ErrorKind::OutOfMemory);
+    assert!(limited.alloc("textures", 500).err().unwrap().summary.contains("out of memory"));
     drop(film);
     assert!(limited.alloc("textures", 500).is_ok());
     assert!(device().alloc("textures", 1 << 44).err().unwrap().summary.contains("textures"));

@@ -5,41 +5,17 @@ mod tests;
 
 use crate::Ptx;
 use crate::machine::{Card, DENOISER_WEIGHTS, Machine, OLDEST_CARD, OLDEST_CUDA, OLDEST_CUDA_FOR_OPTIX, System};
-use serde::Serialize;
-use std::fmt;
 
 pub type Result<T, E = GpuError> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{summary}\n{details}")]
 pub struct GpuError {
-    pub kind: ErrorKind,
     /// What failed, in one line that can stand alone.
     pub summary: String,
     /// Indented lines: what was found, what is needed, what to do, and any log.
     pub details: String,
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ErrorKind {
-    /// No usable driver or card.
-    Unavailable,
-    /// The driver or OptiX refused the PTX.
-    Compilation,
-    OutOfMemory,
-    /// OptiX or its denoiser failed. Our own tracer may still work.
-    Optix,
-    /// The card failed while working, or gave a wrong answer.
-    Execution,
-}
-
-impl fmt::Display for GpuError {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}\n{}", self.summary, self.details)
-    }
-}
-
-impl std::error::Error for GpuError {}
 
 /// The facts of a failure. Codes are those of `CUresult` and `OptixResult`.
 pub(crate) enum Failure<'a> {
@@ -123,50 +99,43 @@ fn message(
 impl Failure<'_> {
     pub(crate) fn explain(self, machine: &Machine) -> GpuError {
         let driver = machine.driver.as_ref().map_or("no driver".into(), ToString::to_string);
-        let (kind, message) = match self {
-            Self::NoDriver => (ErrorKind::Unavailable, no_driver(machine.system)),
-            Self::DriverStart { code } => (ErrorKind::Unavailable, driver_start(machine, &driver, code)),
+        let message = match self {
+            Self::NoDriver => no_driver(machine.system),
+            Self::DriverStart { code } => driver_start(machine, &driver, code),
             Self::OldDriver => {
                 let summary = format!("the NVIDIA driver is older than CUDA {OLDEST_CUDA}");
-                (ErrorKind::Unavailable, message(summary, driver, DRIVER, update(machine.system)))
+                message(summary, driver, DRIVER, update(machine.system))
             }
-            Self::NoSuchCard { index } => (ErrorKind::Unavailable, no_such_card(machine, index)),
+            Self::NoSuchCard { index } => no_such_card(machine, index),
             Self::OldCard(card) => {
                 let needed = format!("compute capability {OLDEST_CARD} (GeForce GTX 750) or higher");
                 let remedy = "choose another card with --gpu-device, or render with --cpu";
-                (ErrorKind::Unavailable, message(format!("the {} is too old", card.name), card, needed, remedy))
+                message(format!("the {} is too old", card.name), card, needed, remedy)
             }
             Self::Compilation { by, code, ptx, card, log } => {
                 let summary = format!("{by} could not compile the GPU module `{}` (error {code})", ptx.name);
                 let found = format!("{card} with {driver}");
                 let needed = format!("a card for {} and a driver for PTX {}", ptx.target(), ptx.version());
                 let remedy = compilation_remedy(machine.system, code, log);
-                (ErrorKind::Compilation, Message { log, ..message(summary, found, needed, remedy) })
+                Message { log, ..message(summary, found, needed, remedy) }
             }
-            Self::OutOfMemory { wanted, held, free, limit } => {
-                (ErrorKind::OutOfMemory, out_of_memory(wanted, held, free, limit))
-            }
+            Self::OutOfMemory { wanted, held, free, limit } => out_of_memory(wanted, held, free, limit),
             Self::Cuda { action, code, description } => {
                 let summary = format!("the GPU failed while {action}: {description} (CUDA error {code})");
-                let (kind, remedy) = cuda_remedy(code);
-                (kind, message(summary, driver, "", remedy))
+                message(summary, driver, "", cuda_remedy(code))
             }
-            Self::OptixStart { code, log } => {
-                (ErrorKind::Optix, Message { log, ..optix_start(machine, &driver, code) })
-            }
+            Self::OptixStart { code, log } => Message { log, ..optix_start(machine, &driver, code) },
             Self::Optix { action, code, log } => {
                 let summary = format!("OptiX failed while {action} (error {code})");
                 let remedy = format!("use --tracer cuda, and {REPORT}");
-                (ErrorKind::Optix, Message { log, ..message(summary, driver, "", remedy) })
+                Message { log, ..message(summary, driver, "", remedy) }
             }
             Self::WrongHits { tracer, found } => {
                 let summary = format!("the GPU's {tracer} tracer does not see the scene as the CPU does");
                 let remedy = format!("try the other --tracer, {}, and {REPORT}", update(machine.system));
-                (ErrorKind::Execution, message(summary, format!("{found}\n{driver}"), "", remedy))
+                message(summary, format!("{found}\n{driver}"), "", remedy)
             }
-            Self::Denoiser { code, log } => {
-                (ErrorKind::Optix, Message { log, ..denoiser(machine, &driver, code, log) })
-            }
+            Self::Denoiser { code, log } => Message { log, ..denoiser(machine, &driver, code, log) },
         };
         let parts = [
             ("found", &*message.found),
@@ -177,7 +146,7 @@ impl Failure<'_> {
         let lines = parts.iter().filter(|(_, text)| !text.is_empty());
         let lines =
             lines.map(|(label, text)| format!("  {:8}{}", format!("{label}:"), text.replace('\n', "\n          ")));
-        GpuError { kind, summary: message.summary, details: lines.collect::<Vec<_>>().join("\n") }
+        GpuError { summary: message.summary, details: lines.collect::<Vec<_>>().join("\n") }
     }
 }
 
@@ -286,18 +255,12 @@ fn out_of_memory(wanted: &[(&str, u64)], held: &[(&str, u64)], free: u64, limit:
     message(format!("the GPU is out of memory, and the largest part is the {largest}"), found, needed, remedy)
 }
 
-fn cuda_remedy(code: u32) -> (ErrorKind, String) {
+fn cuda_remedy(code: u32) -> String {
     match code {
-        2 => (
-            ErrorKind::OutOfMemory,
-            "close other programs that use the card, or leave the driver room with --gpu-memory".into(),
-        ),
-        46 => (ErrorKind::Unavailable, "another process has the card to itself: wait, or use --gpu-device".into()),
-        702 => (
-            ErrorKind::Execution,
-            "the display's watchdog stopped a launch: shorten launches with a low --gpu-memory".into(),
-        ),
-        _ => (ErrorKind::Execution, format!("run again with --gpu-sync, which names the stage, and {REPORT}")),
+        2 => "close other programs that use the card, or leave the driver room with --gpu-memory".into(),
+        46 => "another process has the card to itself: wait, or use --gpu-device".into(),
+        702 => "the display's watchdog stopped a launch: shorten launches with a low --gpu-memory".into(),
+        _ => format!("run again with --gpu-sync, which names the stage, and {REPORT}"),
     }
 }
 

@@ -90,10 +90,9 @@ fn lack_of_memory_names_what_is_large() {
     let (wanted, held) = (&[("textures", 3 << 20), ("geometry", 2 << 20), ("geometry", 2 << 20)], &[("film", 1 << 20)]);
     let error =
         Failure::OutOfMemory { wanted, held, free: 1 << 20, limit: Some(2 << 20) }.explain(&current(System::Linux));
-    assert_eq!(error.kind, ErrorKind::OutOfMemory);
     let sizes = ["1.0 MiB free within --gpu-memory 2.0 MiB", "1.0 MiB of film", "7.0 MiB more", "4.0 MiB of geometry"];
     assert_says(error.clone(), &sizes);
-    assert_says(error, &["largest part is the geometry", "--displacement-edge-scale"]);
+    assert_says(error, &["out of memory, and the largest part is the geometry", "--displacement-edge-scale"]);
 }
 
 #[test]
