@@ -54,10 +54,15 @@ pub fn denoise(noisy: &Noisy) -> Vec<Vec3> {
 
 fn filter(size: UVec2, pixels: &[Pixel], albedos: &[Vec3], normals: &[Vec3], step: usize) -> Vec<Pixel> {
     let (width, height) = (size.x as usize, size.y as usize);
-    // One pixel's estimate of its variance is itself noisy.
+    // A pixel that missed the rare bright paths underestimates its variance, so its neighbours raise it. Unlike their
+    // mean, their median does not carry the variance of a lamp's edge into the dark pixels beside it.
     let steady = map_pixels(size, |x, y| {
-        let around = || surroundings(size, x, y, 1);
-        around().map(|index| pixels[index].variance).sum::<f32>() / around().count() as f32
+        let (mut around, mut count) = ([0.0; 9], 0);
+        for index in surroundings(size, x, y, 1) {
+            (around[count], count) = (pixels[index].variance, count + 1);
+        }
+        let median = around[..count].select_nth_unstable_by(count / 2, f32::total_cmp).1;
+        median.max(pixels[y * width + x].variance)
     });
     let taps = |at: usize, length: usize| {
         let position = move |i: usize| (at + i * step).checked_sub(2 * step).filter(|&at| at < length);
@@ -109,6 +114,17 @@ mod tests {
         let noisy = Noisy { size, colours, guides, variances };
         let error = |colours: &[Vec3]| Measure::RelativeSquared.mean(colours, &clean);
         assert!(error(&denoise(&noisy)) < error(&noisy.colours) / 5.0);
+    }
+
+    #[test]
+    fn a_shadow_beside_a_noisy_edge_stays_dark() {
+        // By rows, the colour and its deviation: a ceiling, a lamp's shadow on it, the lamp's edge and the lamp.
+        let rows = [(0.1, 0.02), (0.1, 0.02), (0.1, 0.02), (0.003, 0.002), (1.7, 1.4), (17.0, 0.8), (17.0, 0.8)];
+        let size = UVec2::new(16, 7);
+        let colours = map_pixels(size, |_, y| Vec3::splat(rows[y].0));
+        let variances = Some(map_pixels(size, |_, y| Vec3::splat(rows[y].1 * rows[y].1)));
+        let shadow = denoise(&Noisy { size, colours, guides: None, variances })[3 * 16 + 8];
+        assert!(shadow.x < 0.01, "{shadow}");
     }
 
     #[test]
