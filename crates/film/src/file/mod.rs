@@ -1,7 +1,7 @@
 //! Image files. The extension picks the format, and a file is replaced atomically or not at all.
 
 mod exr;
-mod pfm;
+pub mod pfm;
 pub mod png;
 
 use crate::{Cause, Error, Image, Result};

@@ -1,10 +1,12 @@
 //! Portable float maps: three lines of text, then rows of floats from the bottom up.
+//!
+//! The text is a signature, the size and a scale, which is negative if the floats are little-endian.
 
 use crate::{Cause, Image};
 use glam::{UVec2, Vec3, uvec2};
+use std::str::FromStr;
 
-pub fn encode(size: UVec2, colours: &[Vec3]) -> Vec<u8> {
-    // A negative scale means little-endian.
+pub(super) fn encode(size: UVec2, colours: &[Vec3]) -> Vec<u8> {
     let mut bytes = format!("PF\n{} {}\n-1\n", size.x, size.y).into_bytes();
     bytes.reserve(size_of_val(colours));
     for colour in colours.rchunks(size.x as usize).flatten() {
@@ -13,28 +15,48 @@ pub fn encode(size: UVec2, colours: &[Vec3]) -> Vec<u8> {
     bytes
 }
 
-pub fn decode(bytes: &[u8]) -> Result<Image, Cause> {
-    let mut rest = bytes;
-    let mut word = || -> Result<&str, Cause> {
+/// The size, and one float or three for each pixel, in rows from the top. There is at least one pixel.
+pub fn floats(bytes: &[u8]) -> Result<(UVec2, Vec<f32>), String> {
+    fn next_word<T: FromStr>(rest: &mut &[u8], what: &str) -> Result<T, String> {
         let text = rest.trim_ascii_start();
-        let end = text.iter().position(u8::is_ascii_whitespace).ok_or("its header is cut off")?;
-        rest = &text[end + 1..];
-        Ok(std::str::from_utf8(&text[..end])?)
-    };
-    let channel_count = match word()? {
-        "PF" => 3,
-        "Pf" => 1,
+        let word;
+        (word, *rest) = text.split_at(text.iter().position(u8::is_ascii_whitespace).unwrap_or(text.len()));
+        str::from_utf8(word).ok().and_then(|word| word.parse().ok()).ok_or(format!("its header has no valid {what}"))
+    }
+    let (pixel_bytes, mut rest) = match bytes {
+        [b'P', b'F', rest @ ..] => (12, rest),
+        [b'P', b'f', rest @ ..] => (4, rest),
         _ => return Err("it does not start with PF or Pf".into()),
     };
-    let (size, scale) = (uvec2(word()?.parse()?, word()?.parse()?), word()?.parse::<f32>()?);
-    let length = u128::from(size.x) * u128::from(size.y) * 4 * channel_count as u128;
-    if length == 0 || length > rest.len() as u128 {
-        return Err(format!("it does not hold the {}x{} pixels that its header claims", size.x, size.y).into());
+    let size = uvec2(next_word(&mut rest, "width")?, next_word(&mut rest, "height")?);
+    let scale: f32 = next_word(&mut rest, "scale")?;
+    let row_bytes = (size.x as usize).saturating_mul(pixel_bytes);
+    let length = row_bytes.saturating_mul(size.y as usize);
+    let separator = if rest.starts_with(b"\r\n") && rest.len() - 2 >= length { 2 } else { 1 };
+    let data = match rest.get(separator..).and_then(|rest| rest.get(..length)) {
+        _ if length == 0 => return Err("it has no pixels".into()),
+        None => return Err(format!("it ends before its {}x{} pixels do", size.x, size.y)),
+        Some(data) => data,
+    };
+    let float =
+        |&word: &[u8; 4]| scale.abs() * if scale < 0.0 { f32::from_le_bytes(word) } else { f32::from_be_bytes(word) };
+    let mut floats = Vec::with_capacity(length / 4);
+    data.rchunks(row_bytes).for_each(|row| floats.extend(row.as_chunks().0.iter().map(float)));
+    Ok((size, floats))
+}
+
+pub(super) fn decode(bytes: &[u8]) -> Result<Image, Cause> {
+    let (size, floats) = floats(bytes)?;
+    let channels = floats.len() / (size.x as usize * size.y as usize);
+    let colour = |pixel: &[f32]| Vec3::from([0, 1, 2].map(|channel| pixel[channel % channels]));
+    Ok(Image::from_colours(size, &Vec::from_iter(floats.chunks(channels).map(colour))))
+}
+
+#[test]
+fn line_ends_around_the_pixels_do_not_shift_them() {
+    let pixels = [1f32, 3.0].map(f32::to_be_bytes).concat();
+    for (header, end) in [("Pf\n1 2\n2\n", ""), ("Pf\n1 2\n2\n", "\n"), ("Pf\r\n1 2\r\n2\r\n", "\r\n")] {
+        let image = decode(&[header.as_bytes(), &pixels, end.as_bytes()].concat()).unwrap();
+        assert_eq!(image.colours(), [6.0, 2.0].map(Vec3::splat));
     }
-    // Counting from the end also copes with a header whose lines end in CRLF.
-    let (words, _) = rest[rest.len() - length as usize..].as_chunks();
-    let float = |word| scale.abs() * if scale < 0.0 { f32::from_le_bytes(word) } else { f32::from_be_bytes(word) };
-    let pixels = words.rchunks(size.x as usize * channel_count).flat_map(|row| row.chunks(channel_count));
-    let colours: Vec<_> = pixels.map(|pixel| Vec3::from([0, 1, 2].map(|c| float(pixel[c % channel_count])))).collect();
-    Ok(Image::from_colours(size, &colours))
 }

@@ -25,8 +25,7 @@ impl Encoding {
     pub fn to_linear(self, encoded: f32) -> f32 {
         match self {
             Self::Linear => encoded,
-            Self::Srgb if encoded <= 0.04045 => encoded / 12.92,
-            Self::Srgb => ((f64::from(encoded) + 0.055) / 1.055).powf(2.4) as f32,
+            Self::Srgb => whitecap_film::file::png::linear_from_srgb(encoded),
             Self::Gamma(exponent) => encoded.powf(f32::from_bits(exponent)),
         }
     }

@@ -4,11 +4,12 @@
 
 use super::{Encoding, Picture, Samples, within_limits};
 use crate::colour::ColourSpace;
-use exr::prelude::{FlatSamples, MetaData, ReadChannels, ReadLayers};
+use exr::prelude::{FlatSamples, MetaData, ReadChannels, ReadLayers, Sample};
 use glam::{UVec2, vec2};
 use half::f16;
 use image::codecs::hdr::HdrDecoder;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use rayon::prelude::*;
 use std::io::Cursor;
 use std::path::Path;
 
@@ -112,7 +113,7 @@ fn exr(bytes: &[u8]) -> Result<Picture> {
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().all_channels();
     let image = reader.first_valid_layer().all_attributes().from_buffered(Cursor::new(bytes))?;
     let (size, channels) = (image.layer_data.size, &image.layer_data.channel_data.list);
-    let (size, texels) = (within_limits(size.x(), size.y())?, 0..size.area());
+    let size = within_limits(size.x(), size.y())?;
 
     let named = |name: &str| channels.iter().find(|channel| channel.name == *name).map(|channel| &channel.sample_data);
     let planes: Vec<&FlatSamples> = match (["R", "G", "B"].map(named), named("Y"), &channels[..]) {
@@ -121,11 +122,10 @@ fn exr(bytes: &[u8]) -> Result<Picture> {
         (_, _, [only]) => vec![&only.sample_data],
         _ => return Err("it has neither R, G and B channels nor a single one".into()),
     };
-    let samples = texels.flat_map(|texel| planes.iter().map(move |plane| plane.value_by_flat_index(texel)));
     let picture = if planes.iter().all(|plane| matches!(plane, FlatSamples::F16(_))) {
-        picture(size, samples.map(|sample| sample.to_f16()).collect(), f16::ONE, true, Samples::Halves)
+        picture(size, interleaved(&planes, Sample::to_f16), f16::ONE, true, Samples::Halves)
     } else {
-        picture(size, samples.map(|sample| sample.to_f32()).collect(), 1.0, true, Samples::Floats)
+        picture(size, interleaved(&planes, Sample::to_f32), 1.0, true, Samples::Floats)
     };
     let space = image.attributes.chromaticities.map_or(Some(ColourSpace::Srgb), |given| {
         ColourSpace::from_chromaticities([given.red, given.green, given.blue, given.white].map(|xy| vec2(xy.0, xy.1)))
@@ -133,29 +133,15 @@ fn exr(bytes: &[u8]) -> Result<Picture> {
     Ok(Picture { space: space.unwrap_or_default(), unknown_space: space.is_none(), ..picture })
 }
 
-/// Four words (signature, width, height, scale), then rows of floats from the bottom. A negative scale means
-/// little-endian.
+fn interleaved<T: Copy + Default + Send>(planes: &[&FlatSamples], convert: impl Fn(Sample) -> T + Sync) -> Vec<T> {
+    let mut samples = vec![T::default(); planes[0].len() * planes.len()];
+    samples.par_chunks_mut(planes.len()).enumerate().for_each(|(index, texel)| {
+        texel.iter_mut().zip(planes).for_each(|(sample, plane)| *sample = convert(plane.value_by_flat_index(index)));
+    });
+    samples
+}
+
 fn pfm(bytes: &[u8]) -> Result<Picture> {
-    fn next_word<T: std::str::FromStr>(rest: &mut &[u8], what: &str) -> Result<T> {
-        let text = rest.trim_ascii_start();
-        let word;
-        (word, *rest) = text.split_at(text.iter().position(u8::is_ascii_whitespace).unwrap_or(text.len()));
-        str::from_utf8(word)
-            .ok()
-            .and_then(|word| word.parse().ok())
-            .ok_or(format!("its header has no valid {what}").into())
-    }
-    let mut rest = &bytes[2..];
-    let (width, height) = (next_word(&mut rest, "width")?, next_word(&mut rest, "height")?);
-    let (size, scale): (_, f32) = (within_limits(width, height)?, next_word(&mut rest, "scale")?);
-    let row_bytes = width * if bytes[1] == b'F' { 12 } else { 4 };
-    let separator = if rest.starts_with(b"\r\n") && rest.len() > row_bytes * height + 1 { 2 } else { 1 };
-    let Some(data) = rest.get(separator..separator + row_bytes * height) else {
-        return Err(format!("it ends before its {width}x{height} pixels do").into());
-    };
-    let float =
-        |&word: &[u8; 4]| scale.abs() * if scale < 0.0 { f32::from_le_bytes(word) } else { f32::from_be_bytes(word) };
-    let mut floats = Vec::with_capacity(data.len() / 4);
-    data.chunks_exact(row_bytes).rev().for_each(|row| floats.extend(row.as_chunks().0.iter().map(float)));
-    Ok(picture(size, floats, 1.0, false, Samples::Floats))
+    let (size, floats) = whitecap_film::file::pfm::floats(bytes)?;
+    Ok(picture(within_limits(size.x as usize, size.y as usize)?, floats, 1.0, false, Samples::Floats))
 }

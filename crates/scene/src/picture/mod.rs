@@ -70,7 +70,7 @@ impl Picture {
         decode(&files.read(path)?, path, encoding).map_err(|cause| format!("cannot read {}: {cause}", path.display()))
     }
 
-    pub fn is_grey(&self) -> bool {
+    fn is_grey(&self) -> bool {
         self.channels == 1
     }
 

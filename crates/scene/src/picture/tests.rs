@@ -95,7 +95,9 @@ fn damaged_images_are_refused_before_they_are_allocated() {
     for (bytes, reason) in [
         (qoi, "cannot hold 16128x16128"),
         (pfm("PF 9000 9000 1\n", &[1.0]), "ends before"),
-        (pfm("PF 99999999999 99999999999 1\n", &[1.0]), "limit"),
+        (pfm("PF 4000000000 4000000000 1\n", &[1.0]), "ends before"),
+        (pfm("PF 99999999999 1 1\n", &[1.0]), "no valid width"),
+        (pfm("Pf 40000 1 1\n", &[1.0; 40000]), "limit"),
         (pfm("PF 0 1 1\n", &[]), "no pixels"),
         (pfm("Pf 2 1 1\n", &[0.0, f32::NAN]), "pixel (1, 0)"),
         (b"GIF89a".to_vec(), "not a PNG"),
