@@ -16,7 +16,7 @@ use glam::DMat4;
 use names::{Aliases, Names};
 pub(crate) use shapes::{Batch, InstanceUse, Placing, PlyShape, Shapes};
 pub(crate) use state::{Alpha, Look, State, inverse};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::rc::Rc;
 use whitecap_shading::NONE;
 
@@ -64,7 +64,8 @@ pub(crate) struct Description {
     pub lights: Vec<Placed>,
     pub area_lights: Vec<Params>,
 
-    texture_names: HashSet<(String, bool)>,
+    /// By name and whether it is a float texture, where its latest definition is in `textures`.
+    latest_textures: HashMap<(String, bool), usize>,
     texture_aliases: Aliases,
     material_aliases: Aliases,
     material_uses: HashMap<String, u32>,
@@ -183,10 +184,16 @@ impl Description {
     pub fn add_texture(&mut self, name: &str, is_float: bool, mut params: Params) {
         self.prepare(&mut params);
         upgrade::texture(&mut self.loader, &mut params, is_float);
-        if !self.texture_names.insert((name.into(), is_float)) {
+        if self.latest_textures.contains_key(&(name.into(), is_float)) {
             self.warn_of_redefinition("texture", name, params.location);
             self.texture_aliases.redefine(name);
+            // A use does not say which type it means, so a namesake of the other type takes the new alias too.
+            if let Some(&namesake) = self.latest_textures.get(&(name.into(), !is_float)) {
+                let name = self.texture_aliases.current(name);
+                self.textures.push(texture::Definition { name, ..self.textures[namesake].clone() });
+            }
         }
+        self.latest_textures.insert((name.into(), is_float), self.textures.len());
         let (name, render_from_texture) = (self.texture_aliases.current(name), self.still_transform(&params));
         self.textures.push(texture::Definition { name, is_float, params, render_from_texture });
     }

@@ -73,6 +73,17 @@ fn a_second_definition_holds_from_there_on() {
 }
 
 #[test]
+fn a_texture_outlives_the_redefinition_of_its_namesake_of_the_other_type() {
+    let float = |value| format!(r#"Texture "t" "float" "constant" "float value" {value} "#);
+    let spectrum = |value| format!(r#"Texture "t" "spectrum" "constant" "rgb value" [{value} {value} {value}] "#);
+    let user = format!(r#"Material "conductor" "texture reflectance" "t" "texture roughness" "t" {TRIANGLE}"#);
+    let seen = |textures: &[String]| picture(&load_world(&(textures.concat() + &user)));
+    let expected = seen(&[float(0.2), spectrum(0.4)]);
+    assert!(seen(&[float(0.1), spectrum(0.4), float(0.2)]) == expected);
+    assert!(seen(&[float(0.1), spectrum(0.3), float(0.2), spectrum(0.4)]) == expected);
+}
+
+#[test]
 fn instances_land_where_their_shapes_would() {
     let camera = "LookAt 3 4 -5  0 0 0  0 1 0 Camera \"perspective\" WorldBegin";
     let direct = load(&format!("{camera} Scale 2 3 4 Translate 1 0 0 {TRIANGLE}"));

@@ -5,7 +5,6 @@ use crate::colour::{self, ColourSpace, Role};
 use crate::picture::{Encoding, Picture};
 use crate::{Loader, Params, Result};
 use glam::{Vec2, vec2};
-
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;

@@ -32,6 +32,7 @@ pub(crate) struct State {
 }
 
 /// Float and spectrum textures have separate names, and no name is defined twice.
+#[derive(Clone)]
 pub(crate) struct Definition {
     pub name: String,
     pub is_float: bool,
