@@ -67,6 +67,19 @@ impl Files {
     }
 }
 
+/// The finite numbers in a text file with `#` comments, such as a spectrum or a lens. An error does not name the file.
+pub(crate) fn numbers(bytes: &[u8]) -> Result<Vec<f32>, String> {
+    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
+    let mut numbers = Vec::new();
+    for (index, line) in text.split(['\n', '\r']).enumerate() {
+        for word in line.split('#').next().unwrap_or("").split_whitespace() {
+            let number = word.parse().ok().filter(|number: &f32| number.is_finite());
+            numbers.push(number.ok_or_else(|| format!("\"{word:.40}\" on line {} is not a finite number", index + 1))?);
+        }
+    }
+    Ok(numbers)
+}
+
 fn expand(packed: &[u8]) -> Result<Vec<u8>, String> {
     let most = (packed.len() as u64 * limits::GZIP_RATIO).max(limits::GZIP_FREE_BYTES);
     let mut bytes = Vec::new();

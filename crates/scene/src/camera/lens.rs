@@ -1,7 +1,7 @@
 //! The `realistic` camera: its lens file, its focus, and the parts of the lens that let light through.
 
 use super::aperture;
-use crate::{Loader, Params, Result, limits};
+use crate::{Loader, Params, Result, files, limits};
 use glam::{DMat2, DVec2, Vec2, Vec4, dvec2, vec2, vec4};
 use whitecap_shading::camera::{Camera, Lens, Projection};
 use whitecap_shading::view::View;
@@ -51,12 +51,7 @@ pub(super) fn camera(loader: &mut Loader, params: &Params, resolution: Vec2, dia
 }
 
 fn read_elements(loader: &mut Loader, params: &Params) -> Result<Vec<Element>> {
-    let numbers = String::from_utf8_lossy(&loader.read(params, "lensfile")?)
-        .lines()
-        .flat_map(|line| line.split('#').take(1).flat_map(str::split_whitespace))
-        .map(|word| word.parse().ok().filter(|number: &f32| number.is_finite()))
-        .collect::<Option<Vec<f32>>>()
-        .ok_or_else(|| params.error("lensfile", "holds something that is not a number"))?;
+    let numbers = files::numbers(&loader.read(params, "lensfile")?).map_err(|cause| params.error("lensfile", cause))?;
     let (rows, rest) = numbers.as_chunks::<4>();
     let message = format!("needs 1 to {} rows of radius, thickness, index and diameter", limits::LENS_SURFACES);
     params.require(rest.is_empty() && (1..=limits::LENS_SURFACES).contains(&rows.len()), "lensfile", message)?;

@@ -96,6 +96,16 @@ fn the_exit_pupil_is_tight_and_loses_no_light() {
 }
 
 #[test]
+fn a_lens_file_reads_alike_however_it_is_saved() {
+    let (folder, scene) = (folder(), r#"Camera "realistic" "string lensfile" "lens.dat" WorldBegin"#);
+    let expected = load_in(folder.path(), scene).flat.vectors;
+    for text in [format!("\u{feff}{LENS}"), LENS.replace('\n', "\r")] {
+        std::fs::write(folder.path().join("lens.dat"), text).unwrap();
+        assert!(load_in(folder.path(), scene).flat.vectors == expected);
+    }
+}
+
+#[test]
 fn an_aperture_image_is_upright() {
     let rays = rays(&realistic(r#""string aperture" "upper.pfm""#), vec2(100.0, 50.0));
     let light = |side: f32| rays.iter().filter(|ray| ray.origin.y * side > 0.0).map(|ray| ray.weight).sum::<f32>();

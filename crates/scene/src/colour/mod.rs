@@ -9,7 +9,7 @@ pub use space::ColourSpace;
 
 use crate::params::SpectrumValue;
 use crate::spelling::unknown;
-use crate::{Loader, Params, Result};
+use crate::{Loader, Params, Result, files};
 use glam::{Vec3, Vec4};
 use std::collections::HashMap;
 use whitecap_shading::rgb::{NODES, RgbTable};
@@ -101,15 +101,7 @@ pub(crate) fn named(loader: &mut Loader, name: &str) -> Result<SpectralCurve> {
 
 /// An `.spd` file: what `listed` takes, with `#` comments.
 pub(crate) fn parse_file(bytes: &[u8]) -> Result<Dense> {
-    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n");
-    let mut numbers = Vec::new();
-    for (index, line) in text.split(['\n', '\r']).enumerate() {
-        for word in line.split('#').next().unwrap_or("").split_whitespace() {
-            let number = word.parse().ok().filter(|number: &f32| number.is_finite());
-            numbers.push(number.ok_or_else(|| format!("\"{word:.40}\" on line {} is not a finite number", index + 1))?);
-        }
-    }
-    listed(&numbers)
+    listed(&files::numbers(bytes)?)
 }
 
 fn listed(numbers: &[f32]) -> Result<Dense> {
@@ -197,7 +189,7 @@ pub(crate) fn maximum(flat: &FlatScene, curve: SpectralCurve) -> f32 {
 }
 
 /// The curve's value, if it is made to be the same at every wavelength.
-pub(crate) fn flat_value(curve: SpectralCurve) -> Option<f32> {
+fn flat_value(curve: SpectralCurve) -> Option<f32> {
     (curve.dense == NONE && curve.coefficients == Vec3::ZERO).then_some(curve.scale / 2.0)
 }
 
