@@ -89,18 +89,14 @@ pub fn ndc_from_camera(camera: &Camera) -> Option<DMat4> {
     Some(DMat4::from_scale(DVec3::splat(0.5)) * DMat4::from_translation(DVec3::ONE) * screen_from_camera)
 }
 
-/// The camera at rest in another place. The transform must be invertible.
-pub fn moved(camera: &Camera, render_from_camera: DMat4) -> Camera {
-    Camera { placement: render_from_camera.into(), motion: NONE, ..*camera }
-}
-
 /// The camera at rest, as `LookAt` would place it in render space. One that mirrors its picture still does. There is
 /// none if the line of sight has no length or runs along `up`.
 pub fn aimed(camera: &Camera, eye: DVec3, target: DVec3, up: DVec3) -> Option<Camera> {
     up.cross((target - eye).try_normalize()?).try_normalize()?;
     let handedness = glam::Mat4::from(camera.placement.render_from_object).determinant().signum();
     let mirror = DMat4::from_scale(dvec3(handedness.into(), 1.0, 1.0));
-    Some(moved(camera, DMat4::look_at_lh(eye, target, up).inverse() * mirror))
+    let render_from_camera = DMat4::look_at_lh(eye, target, up).inverse() * mirror;
+    Some(Camera { placement: render_from_camera.into(), motion: NONE, ..*camera })
 }
 
 /// A perspective camera with another `fov`, which must be between 0 and 180 degrees.

@@ -13,9 +13,6 @@ use whitecap_shading::material::{Details, Material, Subsurface};
 use whitecap_shading::medium::HenyeyGreenstein;
 use whitecap_shading::{Features, Span};
 
-/// The absorption and scattering of whole milk (Jensen et al. 2001), for a material that names none.
-const MILK: [Vec3; 2] = [vec3(0.0011, 0.0024, 0.014), vec3(2.55, 3.21, 3.77)];
-
 pub(super) fn create(loader: &mut Loader, params: &Params) -> Result<Material> {
     let (mut g, mut by_reflectance) = (0.0, false);
     let preset = params.string("name", "");
@@ -23,7 +20,7 @@ pub(super) fn create(loader: &mut Loader, params: &Params) -> Result<Material> {
         // The presets' coefficients are reduced ones, which leave no asymmetry to choose.
         warn_overridden(loader, params, "name", &["sigma_a", "sigma_s", "reflectance", "mfp", "g"]);
         let missing = || params.error("name", unknown("preset", preset, medium::preset_names()));
-        <[Vec3; 2]>::from(medium::preset(preset).ok_or_else(missing)?).map(|rgb| srgb_coefficient(loader, rgb))
+        medium::preset(preset).ok_or_else(missing)?.map(|rgb| srgb_coefficient(loader, rgb))
     } else {
         g = params.float("g", 0.0);
         params.require(g.abs() < 1.0, "g", "must lie between -1 and 1")?;
@@ -35,7 +32,7 @@ pub(super) fn create(loader: &mut Loader, params: &Params) -> Result<Material> {
                 by_reflectance = true;
                 [albedo(loader, params, "reflectance", 0.0)?, unbounded(loader, params, "mfp", 1.0)?]
             }
-            _ => MILK.map(|rgb| srgb_coefficient(loader, rgb)),
+            _ => medium::preset("Wholemilk").expect("a preset").map(|rgb| srgb_coefficient(loader, rgb)),
         }
     };
     let (eta, scale) = (checked_index(params, "eta", params.float("eta", 1.33))?, params.float("scale", 1.0));

@@ -57,9 +57,9 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn homogeneous(&mut self) -> Result<()> {
         let name = self.params.string("preset", "");
-        if let Some((absorption, scattering)) = preset(name) {
-            self.medium.absorption = colour::from_rgb(self.loader, ColourSpace::Srgb, absorption, Role::Unbounded);
-            self.medium.scattering = colour::from_rgb(self.loader, ColourSpace::Srgb, scattering, Role::Unbounded);
+        if let Some(coefficients) = preset(name) {
+            [self.medium.absorption, self.medium.scattering] =
+                coefficients.map(|rgb| colour::from_rgb(self.loader, ColourSpace::Srgb, rgb, Role::Unbounded));
         } else {
             if !name.is_empty() {
                 self.loader.warn(self.params, "preset", unknown("preset", name, preset_names()));

@@ -55,8 +55,8 @@ const PRESETS: [(&str, [f32; 3], [f32; 3]); 47] = [
 ];
 
 /// Absorption and scattering.
-pub(crate) fn preset(name: &str) -> Option<(Vec3, Vec3)> {
-    PRESETS.iter().find(|preset| preset.0 == name).map(|preset| (preset.1.into(), preset.2.into()))
+pub(crate) fn preset(name: &str) -> Option<[Vec3; 2]> {
+    PRESETS.iter().find(|preset| preset.0 == name).map(|preset| [preset.1.into(), preset.2.into()])
 }
 
 pub(crate) fn preset_names() -> impl Iterator<Item = &'static str> {

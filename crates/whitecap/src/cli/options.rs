@@ -105,7 +105,7 @@ pub struct GpuOptions {
 }
 
 impl GpuOptions {
-    pub fn device_options(&self) -> DeviceOptions {
+    fn device_options(&self) -> DeviceOptions {
         DeviceOptions { index: self.gpu_device, memory_limit: self.gpu_memory, synchronous: self.gpu_sync }
     }
 
