@@ -4,9 +4,14 @@
 
 use std::f64::consts::TAU;
 use std::ops::ControlFlow;
+use std::process::ExitCode;
 use whitecap::{Backend, Renderer, Scene, Settings};
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> ExitCode {
+    run().inspect_err(|error| eprintln!("{error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args().skip(1);
     let path = arguments.next().ok_or("usage: turntable scene.pbrt [radius] [height] [frames]")?;
     let mut number = |default: f64| arguments.next().map_or(Ok(default), |text| text.parse());
