@@ -1,7 +1,7 @@
 //! The kernels that only scenes with media or subsurface scattering load.
 
 use crate::launch::{for_each, kernels};
-use whitecap_shading::bvh::{BvhTracer, Portable};
+use whitecap_shading::bvh::BvhTracer;
 use whitecap_wavefront::stages;
 use whitecap_wavefront::state::Count;
 
@@ -11,12 +11,12 @@ kernels! {
     }
 
     fn attenuate(scene, wave) {
-        let tracer = &BvhTracer::<Portable>::new(scene);
+        let tracer = &BvhTracer(scene);
         for_each(wave.counter(Count::Shadows).get(), |index| stages::attenuate(scene, wave, tracer, index));
     }
 
     fn resurface(scene, wave) {
-        let tracer = &BvhTracer::<Portable>::new(scene);
+        let tracer = &BvhTracer(scene);
         for_each(wave.counter(Count::Live).get(), |index| stages::resurface(scene, wave, tracer, index));
     }
 }

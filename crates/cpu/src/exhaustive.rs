@@ -1,8 +1,8 @@
 //! Tracing without an acceleration structure, to check those that have one.
 
 use whitecap_shading::ray::{Hit, Ray};
-use whitecap_shading::shape::triangle::{self, ShearedRay};
-use whitecap_shading::shape::{intersect_shape, passes_alpha};
+use whitecap_shading::shape::sheared::{Pair, ShearedRay};
+use whitecap_shading::shape::{intersect_shape, passes_alpha, triangle};
 use whitecap_shading::{NONE, Scene};
 
 /// The closest hit, found by trying every primitive of every instance whose bounds the ray meets. `None` if that would
@@ -27,11 +27,13 @@ pub fn exhaustive_hit(scene: Scene, ray: &Ray, budget: usize) -> Option<Hit> {
             let hit = if prototype.shapes.range().contains(&primitive) {
                 intersect_shape(scene, &ray, instance, primitive)
             } else {
-                let corners = triangle::vertices(scene, scene.primitives()[primitive].indices);
-                let [x, y, z] = sheared.axes.map(|axis| corners.map(|corner| corner.position[axis as usize]).into());
-                (sheared.intersect(x, y, z, ray.t_max).map(|(t, u, v)| Hit { t, instance, primitive, u, v })).filter(
-                    |hit| !prototype.alpha_triangles.range().contains(&primitive) || passes_alpha(scene, &ray, hit),
-                )
+                let [a, b, c] = triangle::vertices(scene, scene.primitives()[primitive].indices).map(|v| v.position);
+                let rows = sheared.axes.map(|axis| [a, b, c, a].map(|corner| corner[axis as usize]).into());
+                let mut alone = Pair::new(&sheared, rows);
+                let crossing = alone.next_crossed().map(|is_second| alone.crossing(is_second, 0));
+                let is_opaque = !prototype.alpha_triangles.range().contains(&primitive);
+                (crossing.map(|(t, u, v)| Hit { t, instance, primitive, u, v }))
+                    .filter(|hit| hit.t > 0.0 && hit.t < ray.t_max && (is_opaque || passes_alpha(scene, &ray, hit)))
             };
             nearest = hit.unwrap_or(nearest);
         }

@@ -3,7 +3,6 @@
 use crate::simd::{self, Kernel, prefetch};
 use crate::tracer::{CpuTracer, ManyRays};
 use std::ops::Range;
-use whitecap_shading::bvh::BoxTest;
 use whitecap_shading::ray::{Hit, Ray};
 use whitecap_shading::{Features, Scene};
 use whitecap_wavefront::plan::Stage;
@@ -38,15 +37,27 @@ impl Scratch {
 
 pub fn launch(scene: Scene, stage: Stage, wave: &Wave, scratch: &mut Scratch) {
     let (tracer, all) = (&CpuTracer::new(scene), |count: Count| 0..wave.counter(count).get());
+    macro_rules! each_fast {
+        ($common:expr, $count:expr, $stage:path) => {
+            simd::run(
+                scene,
+                Each::<{ $common.0 }, _>(
+                    $count,
+                    #[inline(always)]
+                    |scene: Scene, nth| $stage(scene, wave, nth),
+                ),
+            )
+        };
+    }
     match stage {
         Stage::Advance => stages::advance(wave),
-        Stage::Generate => simd::run(scene, Generate(wave)),
+        Stage::Generate => each_fast!(Features::ALL, all(Count::Fresh).end, stages::generate),
         Stage::Trace => {
             for (index, hit) in scratch.trace(scene, all(Count::Live).map(|index| wave.paths.ray(scene, index)), false)
             {
                 wave.hits.write(scene, index, hit);
                 if !hit.is_miss() {
-                    prefetch(address_of(scene.primitives().entry(hit.primitive)));
+                    prefetch(scene.primitives().address_of(hit.primitive));
                 }
             }
         }
@@ -57,8 +68,8 @@ pub fn launch(scene: Scene, stage: Stage, wave: &Wave, scratch: &mut Scratch) {
                 wave.queues.write(queue * wave.capacity + wave.queue_counter(queue).claim(), index);
             }
         }),
-        Stage::Shade { .. } if !scene.has(!MATTE) => simd::run(scene, Shade::<{ MATTE.0 }>(wave)),
-        Stage::Shade { .. } => simd::run(scene, Shade::<{ USUAL.0 }>(wave)),
+        Stage::Shade { .. } if !scene.has(!MATTE) => each_fast!(MATTE, stages::queue_len(wave), shade_looking_ahead),
+        Stage::Shade { .. } => each_fast!(USUAL, stages::queue_len(wave), shade_looking_ahead),
         Stage::Survey => each(all(Count::Live), |index| stages::survey(scene, wave, index)),
         Stage::Occlude => {
             let rays = all(Count::Shadows).map(|index| wave.shadows.read(scene, index).0.ray);
@@ -66,7 +77,7 @@ pub fn launch(scene: Scene, stage: Stage, wave: &Wave, scratch: &mut Scratch) {
             through.for_each(|(index, _)| stages::illuminate(scene, wave, index));
         }
         Stage::Attenuate => each(all(Count::Shadows), |index| stages::attenuate(scene, wave, tracer, index)),
-        Stage::Resolve => simd::run(scene, Resolve(wave)),
+        Stage::Resolve => each_fast!(Features::ALL, wave.batch.pixels, stages::resolve),
     }
 }
 
@@ -74,10 +85,6 @@ pub fn launch(scene: Scene, stage: Stage, wave: &Wave, scratch: &mut Scratch) {
 #[inline(never)]
 fn each(items: Range<u32>, stage: impl Fn(u32)) {
     items.for_each(stage);
-}
-
-fn address_of<T>(entry: &T) -> u64 {
-    std::ptr::from_ref(entry).addr() as u64
 }
 
 /// The two sets of features that shading has a fast version for.
@@ -108,55 +115,31 @@ const USUAL: Features = Features::union([
     Features::INDEPENDENT_SAMPLER,
 ]);
 
-struct Generate<'a>(&'a Wave<'a>);
+/// A stage for each of a number of items, in the fast version for `COMMON` if the scene allows.
+struct Each<const COMMON: u64, F>(u32, F);
 
-impl Kernel for Generate<'_> {
-    type Output = ();
-    const COMMON: Features = Features::ALL;
-
-    #[inline(always)]
-    fn run<Boxes: BoxTest>(self, scene: Scene) {
-        for nth in 0..self.0.counter(Count::Fresh).get() {
-            stages::generate(scene, self.0, nth);
-        }
-    }
-}
-
-struct Shade<'a, const COMMON: u64>(&'a Wave<'a>);
-
-impl<const COMMON: u64> Kernel for Shade<'_, COMMON> {
+impl<const COMMON: u64, F: Fn(Scene, u32)> Kernel for Each<COMMON, F> {
     type Output = ();
     const COMMON: Features = Features(COMMON);
 
     #[inline(always)]
-    fn run<Boxes: BoxTest>(self, scene: Scene) {
-        const LOOK_AHEAD: u32 = 3;
-        let (wave, count) = (self.0, stages::queue_len(self.0));
-        for nth in 0..count {
-            let coming = wave.hits.read(scene, stages::queued(wave, (nth + LOOK_AHEAD).min(count - 1))).primitive;
-            if coming < Hits::IN_MEDIUM {
-                for vertex in scene.primitives()[coming].indices {
-                    prefetch(
-                        scene.vertices().address()
-                            + u64::from(vertex) * size_of::<whitecap_shading::shape::Vertex>() as u64,
-                    );
-                }
-            }
-            stages::shade(scene, wave, nth);
+    fn run(self, scene: Scene) {
+        for nth in 0..self.0 {
+            self.1(scene, nth);
         }
     }
 }
 
-struct Resolve<'a>(&'a Wave<'a>);
-
-impl Kernel for Resolve<'_> {
-    type Output = ();
-    const COMMON: Features = Features::ALL;
-
-    #[inline(always)]
-    fn run<Boxes: BoxTest>(self, scene: Scene) {
-        for nth in 0..self.0.batch.pixels {
-            stages::resolve(scene, self.0, nth);
+/// Fetches the vertices that a later path will need.
+#[inline(always)]
+fn shade_looking_ahead(scene: Scene, wave: &Wave, nth: u32) {
+    const LOOK_AHEAD: u32 = 3;
+    let later = stages::queued(wave, (nth + LOOK_AHEAD).min(stages::queue_len(wave) - 1));
+    let coming = wave.hits.read(scene, later).primitive;
+    if coming < Hits::IN_MEDIUM {
+        for vertex in scene.primitives()[coming].indices {
+            prefetch(scene.vertices().address_of(vertex));
         }
     }
+    stages::shade(scene, wave, nth);
 }

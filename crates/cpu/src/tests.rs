@@ -1,9 +1,10 @@
 //! The BVH against trying every primitive, and rays that aim at the cracks between triangles.
 
 use crate::simd::{run, run_portably};
-use crate::tracer::{CpuTracer, ManyRays, OneRay};
+use crate::tracer::{CACHED_BLOCKS, CpuTracer, ManyRays, OneRay};
 use crate::{bvh, exhaustive_hit};
 use glam::{Mat4, Quat, Vec3, vec3};
+use whitecap_shading::bvh::{IntegerSlabs, Traversal};
 use whitecap_shading::math::{Bounds, warp};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
 use whitecap_shading::sampler::Rng;
@@ -72,6 +73,10 @@ fn closed_mesh(warp: impl Fn(Vec3) -> Vec3) -> Vec<Triangle> {
     triangles
 }
 
+fn as_on_a_gpu(scene: Scene, ray: &Ray) -> Hit {
+    Traversal::<IntegerSlabs>::new(ray).finish(scene, ray, false)
+}
+
 fn assert_agrees_with_exhaustive_search(flat: &FlatScene, rays: &[Ray]) -> usize {
     let data = flat.data(&View::default());
     let (scene, mut in_turns) = (Scene::new(&data), vec![Hit::MISS; rays.len()]);
@@ -80,6 +85,7 @@ fn assert_agrees_with_exhaustive_search(flat: &FlatScene, rays: &[Ray]) -> usize
         let (expected, tracer) = (exhaustive_hit(scene, ray, usize::MAX).unwrap(), CpuTracer::new(scene));
         assert_eq!(tracer.closest_hit(ray).t, expected.t);
         assert_eq!(run_portably(scene, OneRay { ray, any_hit: false }).t, expected.t);
+        assert_eq!(as_on_a_gpu(scene, ray).t, expected.t);
         assert_eq!(*in_turns, tracer.closest_hit(ray));
         assert_eq!(tracer.occluded(ray), !expected.is_miss());
         assert!(!tracer.occluded(&Ray { t_max: expected.t * 0.999, ..*ray }));
@@ -108,6 +114,48 @@ fn the_bvh_finds_what_an_exhaustive_search_finds() {
 }
 
 #[test]
+fn paired_triangles_are_hit_where_single_ones_are() {
+    let rng = &mut Rng::new(4);
+    let mut mesh = closed_mesh(|p| p.lerp(p.normalize(), 0.6));
+    for triangle in &mut mesh {
+        triangle.rotate_left((3.0 * rng.uniform()) as usize);
+    }
+    let flat = scene(&mesh, &[], &[]);
+    assert!(flat.bvh.len() < mesh.len() * 2 / 3, "{} blocks for {} triangles", flat.bvh.len(), mesh.len());
+    let data = flat.data(&View::default());
+    for ray in (0..2000).map(|_| ray(point(rng) * 0.5, point(rng))) {
+        let hit = CpuTracer::new(Scene::new(&data)).closest_hit(&ray);
+        assert!(!hit.is_miss());
+        assert_eq!(Some(hit), exhaustive_hit(Scene::new(&data), &ray, usize::MAX));
+    }
+}
+
+#[test]
+fn rays_in_turns_find_the_same_in_a_tree_too_large_for_the_cache() {
+    let rng = &mut Rng::new(5);
+    let small = |triangle: Triangle| triangle.map(|corner| triangle[0].lerp(corner, 0.4));
+    let world: Vec<_> = soup(CACHED_BLOCKS as usize, rng).into_iter().map(small).collect();
+    let placements = [1.0, 2.0].map(|angle| Mat4::from_rotation_y(angle));
+    let rays: Vec<_> = (0..100).map(|_| ray(point(rng), point(rng))).collect();
+    assert!(assert_agrees_with_exhaustive_search(&scene(&world, &soup(50, rng), &placements), &rays) > 30);
+}
+
+#[test]
+fn small_and_distant_meshes_are_found_along_the_axes_too() {
+    let rng = &mut Rng::new(6);
+    for (size, offset, distance) in [(1e-12, 0.0, 3.0), (1e9, 0.0, 3.0), (1.0, 3e4, 3.0), (1.0, 0.0, 1e4)] {
+        let mesh = closed_mesh(|p| (p + offset) * size);
+        let rays: Vec<_> = (0..300)
+            .map(|n| {
+                let direction = [Vec3::X, Vec3::NEG_Y, vec3(1e-6, -0.0, 1.0)].get(n % 6).copied().unwrap_or(point(rng));
+                ray((offset + point(rng) * 0.9 - direction.normalize() * distance) * size, direction)
+            })
+            .collect();
+        assert_eq!(assert_agrees_with_exhaustive_search(&scene(&mesh, &[], &[]), &rays), rays.len());
+    }
+}
+
+#[test]
 fn lopsided_and_coincident_triangles_make_a_shallow_tree() {
     let at = |size: f32| [vec3(size, -size, -size), vec3(size, size, -size), vec3(size, 0.0, size)];
     let growing = (-100..100).map(|step| at(1.25f32.powi(step)));
@@ -127,7 +175,9 @@ fn no_ray_slips_through_a_shared_edge_or_vertex() {
         for (&[a, b, _], attempt) in mesh.iter().flat_map(|triangle| (0..40).map(move |attempt| (triangle, attempt))) {
             let origin = if attempt < 4 { centre } else { centre + point(rng) * 0.5 };
             let target = if attempt % 2 == 0 { a } else { a.lerp(b, rng.uniform()) };
-            assert!(tracer.occluded(&ray(origin, target - origin)), "a leak at {target} from {origin}");
+            let ray = &ray(origin, target - origin);
+            assert!(tracer.occluded(ray), "a leak at {target} from {origin}");
+            assert!(!as_on_a_gpu(Scene::new(&data), ray).is_miss(), "a leak in integers at {target} from {origin}");
         }
     }
 }

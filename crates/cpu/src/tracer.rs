@@ -1,7 +1,7 @@
 //! The CPU's two ways through the BVH: one ray at a time, and many rays in turns.
 
 use crate::simd::{self, Kernel, prefetch};
-use whitecap_shading::bvh::{BoxTest, Stack, Traversal};
+use whitecap_shading::bvh::{Stack, Step, Traversal};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
 use whitecap_shading::{Features, Scene};
 
@@ -36,8 +36,8 @@ impl Kernel for OneRay<'_> {
     const COMMON: Features = Features::ALL;
 
     #[inline(always)]
-    fn run<Boxes: BoxTest>(self, scene: Scene) -> Hit {
-        Traversal::new(self.ray).finish::<Boxes>(scene, self.ray, self.any_hit)
+    fn run(self, scene: Scene) -> Hit {
+        <Traversal>::new(self.ray).finish(scene, self.ray, self.any_hit)
     }
 }
 
@@ -51,32 +51,32 @@ pub(crate) struct ManyRays<'a, const COMMON: u64> {
 
 const LANES: usize = 32;
 /// A smaller tree stays in the cache, where taking turns costs more than it saves.
-const CACHED_NODES: u32 = 8192;
+pub(crate) const CACHED_BLOCKS: u32 = 8192;
 
 impl<const COMMON: u64> Kernel for ManyRays<'_, COMMON> {
     type Output = ();
     const COMMON: Features = Features(COMMON);
 
     #[inline(always)]
-    fn run<Boxes: BoxTest>(self, scene: Scene) {
+    fn run(self, scene: Scene) {
         let Self { rays, hits, any_hit } = self;
-        if scene.bvh_nodes().len() < CACHED_NODES {
+        if scene.bvh().len() < CACHED_BLOCKS {
             for (ray, hit) in rays.iter().zip(hits) {
-                *hit = OneRay { ray, any_hit }.run::<Boxes>(scene);
+                *hit = OneRay { ray, any_hit }.run(scene);
             }
             return;
         }
-        let mut lanes: [_; LANES] = std::array::from_fn(|_| (Traversal::finished(), Stack::default(), usize::MAX));
+        let mut lanes: [_; LANES] = std::array::from_fn(|_| (<Traversal>::done(), Stack::default(), usize::MAX));
         // One bit for each lane.
         let (mut at_nodes, mut at_leaves, mut next) = (0u32, 0u32, 0);
         loop {
             for lane in members(!(at_nodes | at_leaves)) {
                 let (traversal, _, index) = &mut lanes[lane];
                 if let Some(hit) = hits.get_mut(std::mem::replace(index, usize::MAX)) {
-                    *hit = traversal.hit();
+                    *hit = traversal.hit;
                 }
                 if let Some(ray) = rays.get(next) {
-                    (*traversal, *index) = (Traversal::new(ray), next);
+                    (*traversal, *index) = (<Traversal>::new(ray), next);
                     (at_nodes, next) = (at_nodes | 1 << lane, next + 1);
                 }
             }
@@ -88,15 +88,17 @@ impl<const COMMON: u64> Kernel for ManyRays<'_, COMMON> {
                     for lane in members(std::mem::take(&mut $members)) {
                         let ($traversal, $stack, index) = &mut lanes[lane];
                         $visit;
-                        $traversal.resume(scene, $stack, || rays[*index]);
-                        $traversal.next_reads(scene).into_iter().for_each(prefetch);
-                        at_leaves |= u32::from($traversal.has_leaf()) << lane;
-                        at_nodes |= u32::from($traversal.has_node() & !$traversal.has_leaf()) << lane;
+                        if scene.has(Features::INSTANCES) && $traversal.step.is_aim() {
+                            $traversal.aim(scene, $stack, &rays[*index]);
+                        }
+                        prefetch($traversal.address(scene));
+                        at_leaves |= u32::from($traversal.step == Step::Leaf) << lane;
+                        at_nodes |= u32::from($traversal.step == Step::Node) << lane;
                     }
                 };
             }
-            step!(at_nodes, |traversal, stack| traversal.visit_node::<Boxes>(scene, stack));
-            step!(at_leaves, |traversal, stack| traversal.visit_leaf(scene, stack, any_hit));
+            step!(at_nodes, |traversal, stack| traversal.visit_node(scene, stack));
+            step!(at_leaves, |traversal, stack| traversal.visit_leaf(scene, stack, any_hit, true));
         }
     }
 }

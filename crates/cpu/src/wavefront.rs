@@ -23,28 +23,29 @@ const SAMPLES: u32 = 8 * PATHS;
 pub struct Wavefront {
     scene: Arc<FlatScene>,
     canvas: Canvas,
+    plan: Plan,
     timed: bool,
 }
 
 impl Wavefront {
     pub fn new(scene: Arc<FlatScene>) -> Self {
-        Self { scene, canvas: Canvas::default(), timed: false }
+        Self { scene, canvas: Canvas::default(), plan: Plan::default(), timed: false }
     }
 }
 
 impl Backend for Wavefront {
     fn begin(&mut self, view: &View, sums: Option<&[f64]>) -> Result<(), BackendError> {
-        self.canvas = Canvas::new(view, sums)?;
+        (self.canvas, self.plan) = (Canvas::new(view, sums)?, Plan::new(&self.scene, view));
         Ok(())
     }
 
     fn pass(&mut self, samples: Range<u32>) -> Result<PassReport, BackendError> {
-        let (data, plan) = (self.scene.data(&self.canvas.view), Plan::new(&self.scene, &self.canvas.view));
+        let data = self.scene.data(&self.canvas.view);
         let (stride, pixels_per_task) =
             (self.canvas.stride(), self.canvas.pixels_per_task(samples.len(), SAMPLES as usize));
         let tasks = self.canvas.sums.par_chunks_mut(pixels_per_task * stride).enumerate();
         let reports = tasks.map_init(
-            || Worker::new(Scene::new(&data), &plan, self.timed),
+            || Worker::new(Scene::new(&data), &self.plan, self.timed),
             |worker, (task, sums)| {
                 let first = (task * pixels_per_task) as u32;
                 worker.render(first..first + (sums.len() / stride) as u32, samples.clone(), sums)

@@ -1,6 +1,8 @@
 //! PTX compiled by the driver for one card and one set of features, and the kernels in it.
 
 use crate::error::Failure;
+use crate::machine::Version;
+use crate::ptx::with_sm_61_instructions;
 use crate::{Device, Ptx, Result};
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUjit_option as JitOption};
@@ -25,7 +27,11 @@ unsafe impl Sync for Loaded {}
 impl Module {
     /// Several threads may load at once. The driver keeps what it compiles in its disk cache.
     pub fn load(device: &Device, ptx: Ptx, features: Features, register_limit: Option<u32>) -> Result<Self> {
-        let text = ptx.specialised(features) + "\0";
+        let mut text = ptx.specialised(features);
+        if device.card().compute_capability >= Version(6, 1) {
+            text = with_sm_61_instructions(&text);
+        }
+        text.push('\0');
         let (mut errors, mut notes) = (CompilerLog::new(), CompilerLog::new());
         let number = |value: usize| without_provenance_mut::<c_void>(value);
         let mut options = vec![

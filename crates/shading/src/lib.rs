@@ -31,3 +31,6 @@ pub mod view;
 pub use features::Features;
 pub use memory::{NONE, Span, Table};
 pub use scene::Scene;
+
+/// Chooses between two forms of the same arithmetic, one for SIMD registers and one for a thread of a warp.
+const IS_GPU: bool = cfg!(target_arch = "nvptx64");

@@ -54,6 +54,12 @@ impl<'a, T: Copy> Table<'a, T> {
         self.address
     }
 
+    /// Where an entry is or would be, for a prefetch.
+    #[inline(always)]
+    pub fn address_of(self, index: u32) -> u64 {
+        self.address + u64::from(index) * size_of::<T>() as u64
+    }
+
     #[inline(always)]
     pub fn len(self) -> u32 {
         self.len as u32
@@ -64,14 +70,11 @@ impl<'a, T: Copy> Table<'a, T> {
         self.len == 0
     }
 
-    /// A copy of an entry, through the GPU's read-only cache in the widest loads that its alignment allows.
+    /// A copy of an entry, by `load`.
     #[inline(always)]
     pub fn at(self, index: u32) -> T {
-        #[cfg(target_arch = "nvptx64")]
-        // SAFETY: a table is constant and in global memory.
-        return unsafe { device::load_read_only(self.entry(index)) };
-        #[cfg(not(target_arch = "nvptx64"))]
-        *self.entry(index)
+        // SAFETY: it is in a table.
+        unsafe { load(self.entry(index)) }
     }
 
     /// An entry in place, for large entries of which a caller reads a part.
@@ -90,6 +93,19 @@ impl<T: Copy> Index<u32> for Table<'_, T> {
     fn index(&self, index: u32) -> &T {
         self.entry(index)
     }
+}
+
+/// A copy, through the GPU's read-only cache in the widest loads that the alignment allows.
+///
+/// # Safety
+/// `source` must lie in a table.
+#[inline(always)]
+pub(crate) unsafe fn load<T: Copy>(source: &T) -> T {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: a table is constant and in global memory.
+    return unsafe { device::load_read_only(source) };
+    #[cfg(not(target_arch = "nvptx64"))]
+    *source
 }
 
 /// Rust has no address spaces, so a plain read compiles to a generic load. These name the space.

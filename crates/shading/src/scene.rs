@@ -119,8 +119,7 @@ scene! {
         motions: motion::Motion => "instances",
 
         /// Filled by the back ends that trace rays themselves.
-        bvh_nodes: bvh::Node => "acceleration structure",
-        bvh_leaves: bvh::LeafRow => "acceleration structure",
+        bvh: bvh::Block => "acceleration structure",
 
         materials: material::Material => "materials",
         measured: crate::bsdf::measured::MeasuredData => "materials",

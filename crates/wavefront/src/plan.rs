@@ -49,6 +49,7 @@ impl Stage {
 const OF_MATERIALS: Features = Features::union([MODELS, Features::BUMP, Features::DISPERSION]);
 const OF_TEXTURES: Features = Features::union([Features::TEXTURES, Features::EWA_FILTER, Features::DERIVATIVES]);
 
+#[derive(Default)]
 pub struct Plan {
     pub features: Features,
     /// The stages of one round, after `Advance`.

@@ -1,9 +1,9 @@
 //! A binary tree down to single items, by the binned surface area heuristic (Wald 2007).
 
 use super::collapse::{Choices, Costs};
-use glam::{Vec3, Vec3A, Vec4};
+use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
-use whitecap_shading::bvh::{DEEPEST, LeafRow};
+use whitecap_shading::bvh::DEEPEST;
 use whitecap_shading::math::Bounds;
 
 const BINS: usize = 32;
@@ -27,6 +27,11 @@ impl Extent {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
     }
 
+    /// Along the longest axis.
+    pub fn size(self) -> f32 {
+        (self.max - self.min).max_element()
+    }
+
     pub fn half_area(self) -> f32 {
         let size = self.max - self.min;
         size.dot(glam::Vec3Swizzles::yzx(size))
@@ -42,14 +47,23 @@ impl Extent {
 #[repr(C, align(16))]
 pub struct Item {
     min: Vec3,
-    /// As in `LeafRow`.
-    pub tag: u32,
-    max: Vec4,
+    first_tag: u32,
+    max: Vec3,
+    second_tag: u32,
 }
 
 impl Item {
-    pub fn new(bounds: Bounds, tag: u32) -> Self {
-        Self { min: bounds.min, tag, max: bounds.max.extend(0.0) }
+    /// `tags` are as in `LeafHeader`.
+    pub fn new(Bounds { min, max }: Bounds, [first_tag, second_tag]: [u32; 2]) -> Self {
+        Self { min, first_tag, max, second_tag }
+    }
+
+    pub fn paired_with(self, other: &Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max), second_tag: other.first_tag, ..self }
+    }
+
+    pub fn tags(&self) -> [u32; 2] {
+        [self.first_tag, self.second_tag]
     }
 
     pub fn is_finite(&self) -> bool {
@@ -57,11 +71,7 @@ impl Item {
     }
 
     pub fn extent(&self) -> Extent {
-        Extent { min: self.min.into(), max: Vec3A::from_vec4(self.max) }
-    }
-
-    fn costs(&self) -> Costs {
-        Costs::of_leaf(self.extent().half_area(), self.tag & LeafRow::KIND == LeafRow::OPAQUE_TRIANGLE)
+        Extent { min: self.min.into(), max: self.max.into() }
     }
 }
 
@@ -98,7 +108,7 @@ fn key_extent(items: &[Item]) -> Extent {
 
 /// `keys` bounds the items' keys.
 fn build(items: &mut [Item], forks: &mut [Fork], keys: Extent, depth: u32) -> (Extent, Costs) {
-    let [fork, forks @ ..] = forks else { return (items[0].extent(), items[0].costs()) };
+    let [fork, forks @ ..] = forks else { return (items[0].extent(), Costs::LEAF) };
     let must_balance = depth + items.len().next_power_of_two().ilog2() >= TALLEST;
     let split = match items.len() {
         2 => None,

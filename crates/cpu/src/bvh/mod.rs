@@ -3,16 +3,17 @@
 
 mod binary;
 mod collapse;
+mod leaves;
+mod subtree;
 mod wide;
 
-use binary::{Item, Tree};
+use binary::Tree;
 use rayon::prelude::*;
-use whitecap_shading::bvh::LeafRow;
 use whitecap_shading::scene::FlatScene;
 use whitecap_shading::view::View;
 use whitecap_shading::{NONE, Scene};
 
-/// Fills the scene's BVH tables.
+/// Fills the scene's BVH table.
 pub fn build(flat: &mut FlatScene) {
     build_prototypes(flat, &vec![true; flat.prototypes.len()]);
 }
@@ -29,42 +30,14 @@ pub fn build_moving(flat: &mut FlatScene) {
 fn build_prototypes(flat: &mut FlatScene, wanted: &[bool]) {
     let data = flat.data(&View::default());
     let scene = Scene::new(&data);
-    let trees: Vec<Tree> = (wanted.par_iter().enumerate())
-        .map(|(prototype, &wanted)| Tree::build(if wanted { items(scene, prototype as u32) } else { Vec::new() }))
+    let mut trees: Vec<Tree> = (wanted.par_iter().enumerate().skip(1))
+        .map(|(index, &wanted)| Tree::build(if wanted { leaves::primitives(scene, index as u32) } else { Vec::new() }))
         .collect();
-    let (nodes, tags) = wide::emit(&trees);
-    drop(trees);
-    let leaves: Vec<[LeafRow; 3]> = tags.par_iter().map(|&tag| leaf(scene, tag)).collect();
-    (flat.bvh_nodes, flat.bvh_leaves) = (nodes, leaves.into_flattened());
-}
-
-fn items(scene: Scene, index: u32) -> Vec<Item> {
-    let prototype = scene.prototypes()[index];
-    let primitives = prototype.primitives().into_par_iter().map(|primitive| {
-        let kind = if prototype.shapes.range().contains(&primitive) {
-            LeafRow::SHAPE
-        } else if prototype.alpha_triangles.range().contains(&primitive) {
-            LeafRow::ALPHA_TRIANGLE
-        } else {
-            LeafRow::OPAQUE_TRIANGLE
-        };
-        Item::new(scene.primitives()[primitive].bounds(scene), kind | primitive)
-    });
-    let instances = (0..if index == 0 { scene.instances().len() } else { 0 })
-        .into_par_iter()
-        .map(|instance| Item::new(scene.instances()[instance].bounds(scene), LeafRow::INSTANCE | instance));
-    let mut items: Vec<Item> = primitives.chain(instances).collect();
-    items.retain(Item::is_finite);
-    items
-}
-
-fn leaf(scene: Scene, tag: u32) -> [LeafRow; 3] {
-    let mut rows = [LeafRow { tag, ..LeafRow::default() }; 3];
-    if tag & LeafRow::KIND < LeafRow::SHAPE {
-        let [a, b, c] = scene.primitives()[tag & !LeafRow::KIND].indices.map(|index| scene.vertices()[index].position);
-        for (axis, row) in rows.iter_mut().enumerate() {
-            row.coordinates = glam::vec3(a[axis], b[axis], c[axis]);
-        }
+    let mut world = Vec::new();
+    if wanted[0] {
+        world = leaves::primitives(scene, 0);
+        world.par_extend(leaves::instances(scene, |prototype| &trees[prototype as usize - 1]));
     }
-    rows
+    trees.insert(0, Tree::build(world));
+    flat.bvh = wide::emit(scene, &trees);
 }

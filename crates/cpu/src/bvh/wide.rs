@@ -1,120 +1,72 @@
-//! Writes binary trees out as compressed eight-wide nodes, one level of all of them at a time.
+//! Writes binary trees out as the blocks of eight-wide ones, one level of all of them at a time.
 
-use super::binary::{Extent, Fork, Tree};
-use glam::{DVec3, Vec3A};
+use super::binary::{Extent, Tree};
+use super::leaves;
+use super::subtree::Subtree;
+use glam::{DVec3, Vec3, Vec3A};
 use rayon::prelude::*;
-use whitecap_shading::bvh::{DEEPEST, Node, Slabs, WIDTH};
+use whitecap_shading::Scene;
+use whitecap_shading::bvh::{Block, DEEPEST, Node, NodeHeader, Planes, WIDTH};
 
-#[derive(Clone, Copy)]
-struct Subtree<'a> {
-    tree: &'a Tree,
-    first_item: u32,
-    items: u32,
-    first_fork: u32,
-}
+/// The blocks that one thread writes at a time.
+const RUN: usize = 512;
+/// A subtree that spans less of a node keeps a grid of its own, as its boxes would be a few cells each.
+const SMALLEST_CUT: f32 = 1.0 / 64.0;
+/// Of a cell's size, which keeps positions in cells finite.
+const LEAST_EXPONENT: i32 = -60;
 
-impl<'a> Subtree<'a> {
-    fn fork(self) -> Option<&'a Fork> {
-        (self.items > 1).then(|| &self.tree.forks[self.first_fork as usize])
-    }
-
-    fn is_leaf(self) -> bool {
-        self.fork().is_none_or(|fork| fork.choices.is_leaf)
-    }
-
-    fn extent(self) -> Extent {
-        match self.fork() {
-            Some(fork) => Extent { min: fork.bounds.min.into(), max: fork.bounds.max.into() },
-            None => self.tree.items[self.first_item as usize].extent(),
-        }
-    }
-
-    fn tags(self) -> impl Iterator<Item = u32> + 'a {
-        self.tree.items[self.first_item as usize..][..self.items as usize].iter().map(|item| item.tag)
-    }
-
-    /// Cuts it into at most `slots` subtrees: the cheapest ones, or with `evenly` the shallowest.
-    fn cut(self, slots: usize, evenly: bool, parts: &mut Vec<Self>) {
-        let halves = (slots > 1).then_some((slots / 2, slots / 2));
-        let share = |fork: &Fork| if evenly { halves } else { fork.choices.share(slots) };
-        let Some((fork, (left_slots, right_slots))) = self.fork().and_then(|fork| Some((fork, share(fork)?))) else {
-            return parts.extend((self.items > 0).then_some(self));
-        };
-        let Self { first_item, items, first_fork, .. } = self;
-        let left = fork.left_items;
-        Self { items: left, first_fork: first_fork + 1, ..self }.cut(left_slots, evenly, parts);
-        Self { first_item: first_item + left, items: items - left, first_fork: first_fork + left, ..self }.cut(
-            right_slots,
-            evenly,
-            parts,
-        );
-    }
-}
-
-/// What a run of nodes on one level comes to. The nodes' indices count from the run's own children and tags.
-#[derive(Default)]
-struct Run<'a> {
-    nodes: Vec<Node>,
-    children: Vec<Subtree<'a>>,
-    tags: Vec<u32>,
-}
-
-/// The nodes, starting with each tree's root, and the tags of the leaves.
-pub fn emit(trees: &[Tree]) -> (Vec<Node>, Vec<u32>) {
-    let (mut nodes, mut tags) = (Vec::new(), Vec::new());
-    let mut level: Vec<_> = trees
-        .iter()
-        .map(|tree| Subtree { tree, first_item: 0, items: tree.items.len() as u32, first_fork: 0 })
-        .collect();
-    for levels_left in (0..DEEPEST).rev() {
-        let runs: Vec<Run> = level.par_chunks(256).map(|subtrees| emit_run(subtrees, levels_left)).collect();
-        let next_level_start = nodes.len() + level.len();
-        level.clear();
-        for run in runs {
-            let (first_child, first_leaf) = ((next_level_start + level.len()) as u32, tags.len() as u32);
-            nodes.extend(run.nodes.iter().map(|node| Node {
-                first_child: node.first_child + first_child,
-                first_leaf: node.first_leaf + first_leaf,
-                ..*node
-            }));
-            level.extend(run.children);
-            tags.extend(run.tags);
-        }
-    }
-    assert!(level.is_empty(), "the binary tree is too tall");
-    (nodes, tags)
-}
-
-fn emit_run<'a>(subtrees: &[Subtree<'a>], levels_left: usize) -> Run<'a> {
-    let (mut run, mut parts) = (Run::default(), Vec::new());
-    for subtree in subtrees {
-        parts.clear();
-        let too_tall = subtree.fork().is_some_and(|fork| usize::from(fork.choices.height) > 3 * levels_left);
-        subtree.cut(WIDTH, too_tall, &mut parts);
-        let mut node =
-            Node { first_child: run.children.len() as u32, first_leaf: run.tags.len() as u32, ..Node::default() };
-        if !parts.is_empty() {
-            let slots = assign_slots(subtree.extent(), &parts);
-            quantise(&mut node, subtree.extent(), slots.map(|part| part.map(Subtree::extent)));
-            for (slot, part) in slots.into_iter().enumerate().filter_map(|(slot, part)| Some((slot, part?))) {
-                if part.is_leaf() {
-                    node.contents |= ((1 << part.items) - 1) << (16 + 2 * slot);
-                    run.tags.extend(part.tags());
-                } else {
-                    node.contents |= 1 << slot;
-                    run.children.push(part);
-                }
+/// The blocks, starting with each tree's root.
+pub fn emit(scene: Scene, trees: &[Tree]) -> Vec<Block> {
+    let mut level: Vec<_> = trees.iter().map(Subtree::whole).collect();
+    let mut blocks = Vec::with_capacity(trees.iter().map(|tree| 1 + tree.items.len() * 3 / 2).sum());
+    for depth in 0..=DEEPEST {
+        let is_leaf = |subtree: &Subtree| depth > 0 && subtree.items.len() == 1;
+        let first = blocks.len();
+        blocks.par_extend(level.par_iter().map(|subtree| match is_leaf(subtree) {
+            true => leaves::block(scene, subtree.items[0].tags()),
+            false => Block { node: Node::default() },
+        }));
+        // A node's first block counts from its run's first child, until the runs are joined.
+        let runs = blocks[first..].par_chunks_mut(RUN).zip(level.par_chunks(RUN));
+        let children = runs.map(|(blocks, subtrees)| {
+            let mut children = Vec::new();
+            for (block, subtree) in blocks.iter_mut().zip(subtrees).filter(|(_, subtree)| !is_leaf(subtree)) {
+                block.node = open(*subtree, DEEPEST - 1 - depth, &mut children);
             }
+            children
+        });
+        let (children, mut first_child): (Vec<_>, _) = (children.collect(), blocks.len());
+        for ((blocks, subtrees), children) in blocks[first..].chunks_mut(RUN).zip(level.chunks(RUN)).zip(&children) {
+            for (block, _) in blocks.iter_mut().zip(subtrees).filter(|(_, subtree)| !is_leaf(subtree)) {
+                block.node.header.first_block = block.node().header.first_block + first_child as u32;
+            }
+            first_child += children.len();
         }
-        run.nodes.push(node);
+        level = children.concat();
     }
-    run
+    blocks
 }
 
-/// Puts each part in the slot whose corner of the node it is nearest to, by exchanges. Leaves have no order.
+/// The node at the top of `subtree`. What is in its slots is added to `children`.
+fn open<'a>(subtree: Subtree<'a>, levels_left: usize, children: &mut Vec<Subtree<'a>>) -> Node {
+    let first = children.len();
+    if subtree.height() > 3 * levels_left {
+        subtree.cut_evenly(WIDTH.ilog2(), children);
+    } else if !subtree.items.is_empty() {
+        subtree.cut(WIDTH, subtree.extent().size() * SMALLEST_CUT, children);
+    }
+    let slots = assign_slots(subtree.extent(), &children[first..]);
+    children.truncate(first);
+    children.extend(slots.iter().flatten());
+    let mut node = node(subtree.extent(), slots);
+    node.header.first_block = first as u32;
+    node
+}
+
+/// Puts each part in the slot whose corner of the node it is nearest to, by exchanges.
 fn assign_slots<'a>(whole: Extent, parts: &[Subtree<'a>]) -> [Option<Subtree<'a>>; WIDTH] {
     let mut offsets = [Vec3A::ZERO; WIDTH];
-    for (offset, part) in offsets.iter_mut().zip(parts).filter(|(_, part)| !part.is_leaf()) {
+    for (offset, part) in offsets.iter_mut().zip(parts) {
         *offset = part.extent().key() - whole.key();
     }
     let corner = |slot: usize| Vec3A::from_array([1, 2, 4].map(|bit| if slot & bit == 0 { -1.0 } else { 1.0 }));
@@ -134,19 +86,34 @@ fn assign_slots<'a>(whole: Extent, parts: &[Subtree<'a>]) -> [Option<Subtree<'a>
     part_in.map(|part| parts.get(part).copied())
 }
 
-/// Rounds every box outwards to the node's grid.
-fn quantise(node: &mut Node, whole: Extent, boxes: [Option<Extent>; WIDTH]) {
-    let cell = ((whole.max - whole.min) / 254.99).max(Vec3A::splat(1e-30)).to_array();
-    let cell = cell.map(|size| f32::from_bits((size.to_bits() + 0xffff) & !0xffff));
-    (node.origin, node.cell_xy, node.cell_z) = (whole.min.into(), cell[0].to_bits() | cell[1].to_bits() >> 16, cell[2]);
-    let (origin, inverse_cell) = (whole.min.as_dvec3(), DVec3::from_array(cell.map(f64::from)).recip());
-    let margin = f64::from(Slabs::MARGIN);
-    for (slot, extent) in boxes.into_iter().enumerate() {
-        let Some(Extent { min, max }) = extent else { continue };
-        let lower = (min.as_dvec3() - origin) * inverse_cell * (1.0 - margin);
-        let upper = (max.as_dvec3() - origin) * inverse_cell * (1.0 + margin);
-        for (axis, [lowers, uppers]) in node.planes.iter_mut().enumerate() {
-            (lowers[slot], uppers[slot]) = (lower[axis] as u8, 255 - (255.0 - upper[axis]) as u8);
+/// Rounds every box outwards, to the finest grid that holds them all.
+fn node(whole: Extent, slots: [Option<Subtree>; WIDTH]) -> Node {
+    let mask =
+        |holds: fn(Subtree) -> bool| (0..WIDTH).map(|slot| u8::from(slots[slot].is_some_and(holds)) << slot).sum();
+    let (filled_slots, leaf_slots) = (mask(|_| true), mask(|part| part.items.len() == 1));
+    if filled_slots == 0 {
+        return Node { axes: Default::default(), header: NodeHeader::new(Vec3::ZERO, 0, 0, 0) };
+    }
+    let (min, max, last_plane) = (whole.min.as_dvec3(), whole.max.as_dvec3(), f64::from(Planes::LAST));
+    let finest = (((max - min).max_element() / (2.0 * last_plane)).log2().ceil() as i32).max(LEAST_EXPONENT);
+    let on_grid = |header: &NodeHeader, Extent { min, max }| {
+        let in_cells = |p: Vec3A| p.as_dvec3() * f64::from(header.cells_per_unit()) - header.centre().as_dvec3();
+        [in_cells(min) - Planes::MARGIN, in_cells(max) + Planes::MARGIN]
+    };
+    let header = (finest..)
+        .map(|exponent| {
+            NodeHeader::new(((min + max) / 2f64.powi(exponent + 1)).as_vec3(), exponent, filled_slots, leaf_slots)
+        })
+        .find(|header| on_grid(header, whole).iter().all(|corner| corner.abs().cmple(DVec3::splat(last_plane)).all()))
+        .expect("a grid holds any finite box");
+    let mut axes = [Planes::default(); 3];
+    for (slot, part) in slots.into_iter().enumerate() {
+        let Some([lower, upper]) = part.map(|part| on_grid(&header, part.extent())) else { continue };
+        for (axis, Planes(planes)) in axes.iter_mut().enumerate() {
+            // Truncating a positive number rounds it down, without a call to the maths library.
+            let floor = |x: f64| ((x + 128.0) as i32 - 128) as i8;
+            planes[slot] = [floor(lower[axis]), -floor(-upper[axis])];
         }
     }
+    Node { axes, header }
 }

@@ -53,6 +53,20 @@ impl<'a> Ptx<'a> {
     }
 }
 
+/// Lines that stand in for an instruction of sm_61 end in a comment with that instruction. This puts it in their place.
+pub(crate) fn with_sm_61_instructions(code: &str) -> String {
+    let newer = |line| Some(str::split_once(line, "/* sm_61: ")?.1.trim_end_matches(" */"));
+    let lines =
+        code.lines().map(|line| if line == ".target sm_50" { ".target sm_61" } else { newer(line).unwrap_or(line) });
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
+
+#[test]
+fn newer_instructions_replace_their_stand_ins() {
+    let code = ".target sm_50\n{ mad %r1; } /* sm_61: dp2a %r1; */\nret;\n";
+    assert_eq!(with_sm_61_instructions(code), ".target sm_61\ndp2a %r1;\nret;\n");
+}
+
 #[test]
 fn the_mask_replaces_every_placeholder() {
     let text = "// stamp\n.version 7.0\n0xFEA70000 0xFEA70001 0xFEA70000\n";

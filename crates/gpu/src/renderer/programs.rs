@@ -89,9 +89,11 @@ impl Programs {
 
 /// More warps hide more latency, which in the tracer is worth a tight fit.
 fn register_limit(stage: Stage, features: Features) -> Option<u32> {
+    const DEAR: Features = Features::union([Features::ALPHA, Features::SHAPES, Features::MOVING_INSTANCES]);
     match stage {
-        Stage::Trace | Stage::Occlude if !features.intersects(!Features::INSTANCES) => Some(64),
-        Stage::Trace | Stage::Occlude if !features.intersects(Features::CURVES) => Some(80),
+        Stage::Trace | Stage::Occlude if !features.intersects(DEAR) => Some(64),
+        Stage::Trace | Stage::Occlude if !features.intersects(Features::ALPHA | Features::CURVES) => Some(80),
+        Stage::Trace | Stage::Occlude if !features.intersects(Features::CURVES) => Some(96),
         _ => None,
     }
 }

@@ -83,6 +83,31 @@ pub fn steady_mul_add(a: f32, b: f32, c: f32) -> f32 {
     a * b + c
 }
 
+/// `sum` plus the dot product of the two halves of `shorts` and the two lower `bytes`, all signed.
+#[inline(always)]
+pub fn dot_low_bytes(shorts: u32, bytes: u32, sum: i32) -> i32 {
+    let product = |half: u32| i32::from((shorts >> (16 * half)) as i16) * i32::from((bytes >> (8 * half)) as i8);
+    sum.wrapping_add(product(0) + product(1))
+}
+
+/// The same with the two upper `bytes`.
+#[inline(always)]
+pub fn dot_high_bytes(shorts: u32, bytes: u32, sum: i32) -> i32 {
+    dot_low_bytes(shorts, bytes >> 16, sum)
+}
+
+/// Written out for the GPU, where recent cards need one instruction for it.
+#[inline(always)]
+pub fn greatest_or_zero(a: i32, b: i32, c: i32) -> i32 {
+    a.max(b).max(c).max(0)
+}
+
+/// Moves `bits` up by one, and adds the sign bit of `x`.
+#[inline(always)]
+pub fn shift_in_sign(bits: u32, x: i32) -> u32 {
+    bits << 1 | x as u32 >> 31
+}
+
 /// A correctly rounded quotient; the GPU's `/` may be two units in the last place off.
 #[inline(always)]
 pub fn rounded_div(a: f32, b: f32) -> f32 {

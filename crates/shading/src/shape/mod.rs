@@ -1,6 +1,7 @@
 //! The scene's geometry, and the description of a point on it.
 
 mod analytic;
+pub mod sheared;
 mod surface;
 pub mod triangle;
 

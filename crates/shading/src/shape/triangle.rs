@@ -1,72 +1,9 @@
-//! Triangles: the watertight intersection test and the surface at a hit.
+//! A triangle's surface at a hit.
 
 use super::{Derivatives, Geometry, Surface, Vertex};
-use crate::math::{Frame, face_forward, normalize, rounded_mul, steady_mul_add};
+use crate::math::{Frame, face_forward, normalize};
 use crate::{Features, Scene};
-use glam::{Vec2, Vec3, vec2, vec3};
-
-/// A ray, prepared for Woop, Benthin and Wald's watertight test (2013): axes are permuted and sheared until it runs
-/// along z from the origin.
-#[derive(Clone, Copy, Debug)]
-pub struct ShearedRay {
-    /// The axes that become x, y and z.
-    pub axes: [u32; 3],
-    origin: Vec3,
-    shear: Vec3,
-}
-
-impl ShearedRay {
-    #[inline(always)]
-    pub fn new(origin: Vec3, direction: Vec3) -> Self {
-        let size = direction.abs();
-        let (x_longest, y_longest) = (size.x >= size.y && size.x >= size.z, size.y >= size.z);
-        let permute = |v: Vec3| match (x_longest, y_longest) {
-            (true, _) => vec3(v.y, v.z, v.x),
-            (false, true) => vec3(v.z, v.x, v.y),
-            (false, false) => v,
-        };
-        let axes = match (x_longest, y_longest) {
-            (true, _) => [1, 2, 0],
-            (false, true) => [2, 0, 1],
-            (false, false) => [0, 1, 2],
-        };
-        let direction = permute(direction);
-        let inverse = 1.0 / direction.z;
-        Self { axes, origin: permute(origin), shear: vec3(-direction.x * inverse, -direction.y * inverse, inverse) }
-    }
-
-    /// A point as `intersect` sees it, with the t that it is abreast of as z.
-    #[inline(always)]
-    pub fn project(&self, point: Vec3) -> Vec3 {
-        let Vec3 { x, y, z } = match self.axes[2] {
-            0 => vec3(point.y, point.z, point.x),
-            1 => vec3(point.z, point.x, point.y),
-            _ => point,
-        } - self.origin;
-        vec3(steady_mul_add(self.shear.x, z, x), steady_mul_add(self.shear.y, z, y), self.shear.z * z)
-    }
-
-    /// The hit's t, u and v. Each of `x`, `y` and `z` holds one of `axes` for the three vertices.
-    #[inline(always)]
-    pub fn intersect(&self, x: Vec3, y: Vec3, z: Vec3, t_max: f32) -> Option<(f32, f32, f32)> {
-        // A vertex must land on the same point in every triangle that shares it, and an edge function must change
-        // only its sign with the edge's direction. Hence the explicit rounding.
-        let z = z - self.origin.z;
-        let project = |x: f32, y: f32, z: f32| {
-            vec2(steady_mul_add(self.shear.x, z, x - self.origin.x), steady_mul_add(self.shear.y, z, y - self.origin.y))
-        };
-        let (a, b, c) = (project(x.x, y.x, z.x), project(x.y, y.y, z.y), project(x.z, y.z, z.z));
-        let edge = |p: Vec2, q: Vec2| rounded_mul(p.x, q.y) - rounded_mul(p.y, q.x);
-        let weights = vec3(edge(b, c), edge(c, a), edge(a, b));
-        if weights.cmplt(Vec3::ZERO).any() & weights.cmpgt(Vec3::ZERO).any() {
-            return None;
-        }
-        // A triangle without area gives a NaN here, which fails the test below.
-        let weights = weights * (1.0 / weights.element_sum());
-        let t = weights.dot(z) * self.shear.z;
-        ((t > 0.0) & (t < t_max)).then_some((t, weights.y, weights.z))
-    }
-}
+use glam::{Vec2, Vec3, vec2};
 
 #[inline(always)]
 pub fn vertices(scene: Scene, [a, b, c]: [u32; 3]) -> [Vertex; 3] {

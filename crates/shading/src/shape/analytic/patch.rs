@@ -2,9 +2,10 @@
 
 use super::{ShapeHit, direction_of, per_solid_angle, plain_surface};
 use crate::light::polygon::Polygon;
-use crate::math::{clamp, face_forward, length, normalize, rounded_mul, sqrt};
+use crate::math::{clamp, face_forward, length, normalize, sqrt};
 use crate::ray::Ray;
-use crate::shape::triangle::{self, ShearedRay};
+use crate::shape::sheared::{ShearedRay, edge_function};
+use crate::shape::triangle;
 use crate::shape::{Derivatives, Geometry, Surface};
 use crate::{Features, Scene};
 use glam::{Vec2, Vec3, vec2, vec3};
@@ -61,7 +62,7 @@ impl Patch {
     pub(super) fn intersect(self, scene: Scene, ray: &Ray, t_min: f32) -> Option<ShapeHit> {
         let sheared = ShearedRay::new(ray.origin, ray.direction);
         let corners @ [a, b, c, d] = self.gather(scene, |vertex| sheared.project(vertex.position));
-        let edge = |p: Vec3, q: Vec3| rounded_mul(p.x, q.y) - rounded_mul(p.y, q.x);
+        let edge = |p: Vec3, q: Vec3| edge_function((p.x, p.y), (q.x, q.y));
         let (left, right, bottom, top) = (edge(a, c), edge(b, d), edge(b, a), edge(d, c));
         let (u_middle, v_middle) = (0.5 * (edge(b, c) + edge(a, d)), 0.5 * (edge(b, c) - edge(a, d)));
         let discriminant = u_middle * u_middle - left * right;
