@@ -62,26 +62,37 @@ pub(crate) struct Engine {
     pub device: Option<Device>,
     /// On a GPU, "optix" or "cuda".
     pub tracer: Option<&'static str>,
-    /// A copy of the scene for the CPU, until the GPU has begun an image: only then is it known to work.
-    spare: Option<FlatScene>,
+    /// The scene, for the CPU to take over, until the GPU has begun an image: only then is it known to work.
+    spare: Option<Arc<FlatScene>>,
 }
 
 impl Engine {
-    pub fn new(target: Target, mut flat: FlatScene) -> Result<Self> {
-        let threads = rayon::current_num_threads();
+    pub fn new(target: Target, flat: FlatScene) -> Result<Self> {
+        Self::sharing(target, &mut Arc::new(flat))
+    }
+
+    /// Like `new`, but under `Backend::Auto` the CPU takes over from a GPU that fails here or in the first `begin`.
+    pub fn with_fallback(backend: Backend, target: Target, flat: FlatScene) -> Result<Self> {
+        let (may_fall_back, mut flat) =
+            (matches!((backend, &target), (Backend::Auto, Target::Gpu(..))), Arc::new(flat));
+        let (started, spare) = (Self::sharing(target, &mut flat), may_fall_back.then_some(flat));
+        match started {
+            Ok(engine) => Ok(Self { spare, ..engine }),
+            Err(why) => Self::take_over(spare, why),
+        }
+    }
+
+    fn sharing(target: Target, flat: &mut Arc<FlatScene>) -> Result<Self> {
         let on_cpu = |backend, name| {
-            let name = format!("{name} ({threads} threads)");
+            let name = format!("{name} ({} threads)", rayon::current_num_threads());
             Self { backend, name, device: None, tracer: None, spare: None }
         };
+        if !matches!(target, Target::Gpu(..)) {
+            whitecap_cpu::bvh::build(Arc::make_mut(flat));
+        }
         Ok(match target {
-            Target::Cpu => {
-                whitecap_cpu::bvh::build(&mut flat);
-                on_cpu(Box::new(whitecap_cpu::Reference::new(Arc::new(flat))), "CPU reference")
-            }
-            Target::Wavefront => {
-                whitecap_cpu::bvh::build(&mut flat);
-                on_cpu(Box::new(whitecap_cpu::Wavefront::new(Arc::new(flat))), "CPU wavefront")
-            }
+            Target::Cpu => on_cpu(Box::new(whitecap_cpu::Reference::new(flat.clone())), "CPU reference"),
+            Target::Wavefront => on_cpu(Box::new(whitecap_cpu::Wavefront::new(flat.clone())), "CPU wavefront"),
             Target::Gpu(device, tracer) => {
                 let renderer = whitecap_gpu::Renderer::new(device.clone(), flat, tracer).map_err(Failure::gpu)?;
                 let tracer = renderer.tracer_name();
@@ -91,18 +102,9 @@ impl Engine {
         })
     }
 
-    /// Like `new`, but under `Backend::Auto` the CPU takes over from a GPU that fails here or in the first `begin`.
-    pub fn with_fallback(backend: Backend, target: Target, flat: FlatScene) -> Result<Self> {
-        let spare = matches!((backend, &target), (Backend::Auto, Target::Gpu(..))).then(|| flat.clone());
-        match Self::new(target, flat) {
-            Ok(engine) => Ok(Self { spare, ..engine }),
-            Err(why) => Self::take_over(spare, why),
-        }
-    }
-
-    fn take_over(spare: Option<FlatScene>, why: Failure) -> Result<Self> {
-        let Some(flat) = spare else { return Err(why) };
-        Self::new(Target::instead_of_gpu(why), flat)
+    fn take_over(spare: Option<Arc<FlatScene>>, why: Failure) -> Result<Self> {
+        let Some(mut flat) = spare else { return Err(why) };
+        Self::sharing(Target::instead_of_gpu(why), &mut flat)
     }
 
     /// Starts an image, from nothing or from earlier `sums`.
@@ -154,7 +156,7 @@ mod tests {
             |spare| Engine { backend: Box::new(Broken), name: "GPU".into(), device: None, tracer: None, spare };
         assert_eq!(broken(None).begin(&scene.view, None).unwrap_err().to_string(), "the PTX is refused");
 
-        let mut engine = broken(Some(scene.flat));
+        let mut engine = broken(Some(scene.flat.into()));
         let sky = Passes::begin(&mut engine, &scene.view, 0..256).unwrap().finish().unwrap().means()[0];
         assert!(sky.abs_diff_eq(glam::Vec3::ONE, 0.05) && engine.name.starts_with("CPU wavefront"), "{sky}");
     }

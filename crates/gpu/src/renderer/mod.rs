@@ -10,6 +10,7 @@ use crate::{Device, DeviceScene, Result};
 use launcher::GpuLauncher;
 use programs::Programs;
 use std::ops::Range;
+use std::sync::Arc;
 use storage::Storage;
 use whitecap_shading::Scene;
 use whitecap_shading::scene::FlatScene;
@@ -21,7 +22,7 @@ use whitecap_wavefront::schedule::render_batch;
 
 pub struct Renderer {
     device: Device,
-    scene: FlatScene,
+    scene: Arc<FlatScene>,
     tables: DeviceScene,
     programs: Programs,
     image: Option<Image>,
@@ -36,21 +37,22 @@ struct Image {
 }
 
 impl Renderer {
-    /// Builds the acceleration structure that the tracer needs, and copies the scene to the card.
-    pub fn new(device: Device, mut scene: FlatScene, choice: TracerChoice) -> Result<Self> {
+    /// Adds the acceleration structure that the tracer needs to the scene, and copies that to the card.
+    pub fn new(device: Device, shared: &mut Arc<FlatScene>, choice: TracerChoice) -> Result<Self> {
+        let scene = Arc::make_mut(shared);
         let with_optix = choice.start(&device, |optix| {
-            whitecap_cpu::bvh::build_moving(&mut scene);
-            let tables = DeviceScene::upload(&device, &scene)?;
-            Ok((Programs::with_optix(optix, &scene, &tables)?, tables))
+            whitecap_cpu::bvh::build_moving(scene);
+            let tables = DeviceScene::upload(&device, scene)?;
+            Ok((Programs::with_optix(optix, scene, &tables)?, tables))
         })?;
         let (programs, tables) = match with_optix {
             Some(started) => started,
             None => {
-                whitecap_cpu::bvh::build(&mut scene);
-                (Programs::default(), DeviceScene::upload(&device, &scene)?)
+                whitecap_cpu::bvh::build(scene);
+                (Programs::default(), DeviceScene::upload(&device, scene)?)
             }
         };
-        Ok(Self { device, scene, tables, programs, image: None, timed: false })
+        Ok(Self { device, scene: shared.clone(), tables, programs, image: None, timed: false })
     }
 
     /// "optix" or "cuda".
