@@ -135,7 +135,7 @@ fn rays_in_turns_find_the_same_in_a_tree_too_large_for_the_cache() {
     let rng = &mut Rng::new(5);
     let small = |triangle: Triangle| triangle.map(|corner| triangle[0].lerp(corner, 0.4));
     let world: Vec<_> = soup(CACHED_BLOCKS as usize, rng).into_iter().map(small).collect();
-    let placements = [1.0, 2.0].map(|angle| Mat4::from_rotation_y(angle));
+    let placements = [1.0, 2.0].map(Mat4::from_rotation_y);
     let rays: Vec<_> = (0..100).map(|_| ray(point(rng), point(rng))).collect();
     assert!(assert_agrees_with_exhaustive_search(&scene(&world, &soup(50, rng), &placements), &rays) > 30);
 }

@@ -6,7 +6,7 @@ use crate::material::{self, Material, SubsurfaceEntry};
 use crate::math::{length, power_heuristic, rsqrt, sqr, to_u32};
 use crate::medium::Flight;
 use crate::ray::{Hit, Ray, Tracer};
-use crate::sampler::{PathRandom, Rng};
+use crate::sampler::{PathRandom, Rng, unit_float};
 use crate::shape::Surface;
 use crate::spectrum::{Spectrum, Wavelengths};
 use crate::texture::TextureContext;
@@ -59,6 +59,7 @@ pub(super) enum Purpose {
     Ray,
     ShadowRay,
     Evaluation,
+    ShadowRoulette,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +84,8 @@ pub struct Path {
 impl Path {
     /// Roulette spares any path that is stronger. pbrt's threshold, one, costs more in noise than it saves in time.
     const FAINT: f32 = 0.5;
+    /// In 1/sr, a fifth of a diffuse surface's greatest density.
+    const SELDOM: f32 = 1.0 / 16.0;
 
     /// A ray that the lens blocks gets no throughput.
     #[inline(always)]
@@ -194,7 +197,8 @@ impl Path {
         {
             let scattered = scatterer.evaluate(scene, light.direction, light.pdf, key.rotate_left(11));
             let share = power_heuristic(light.pdf, scattered.pdf);
-            let radiance = self.throughput * scattered.value * light.weight * share;
+            let roulette = if light.pdf > 0.0 { self.shadow_roulette(scattered.pdf * share) } else { 1.0 };
+            let radiance = self.throughput * scattered.value * light.weight * (share * roulette);
             if radiance != Spectrum::ZERO {
                 connect(&self.shadow(scene, scatterer, light.direction, light.target, radiance));
             }
@@ -240,6 +244,17 @@ impl Path {
         self.throughput *= 1.0 / survival;
         // A NaN lives on, so that the film counts it.
         u < survival && strength != 0.0
+    }
+
+    /// The weight of a light sample, which is zero for most of those that BSDF sampling would seldom take: they add
+    /// little, and cost a whole ray. Surfaces that are seen sharply keep them all, as their noise would show.
+    #[inline(always)]
+    fn shadow_roulette(&self, weighted_pdf: f32) -> f32 {
+        let survival = weighted_pdf * (1.0 / Self::SELDOM);
+        if !(self.status.is_diffused() && survival > 0.0 && survival < 1.0) {
+            return 1.0;
+        }
+        if unit_float(self.key(Purpose::ShadowRoulette)) < survival { 1.0 / survival } else { 0.0 }
     }
 
     #[inline(always)]
