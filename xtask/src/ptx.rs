@@ -48,7 +48,7 @@ fn cargo(subcommand: &str) -> Result<Command> {
     Ok(command)
 }
 
-/// Drops comments and padding, and lets approximate operations flush denormals, which saves their rescaling.
+/// Drops `//` comments and padding, and lets approximate operations flush denormals, which saves their rescaling.
 fn tidy(ptx: &str) -> String {
     let mut tidied = String::new();
     for line in ptx.lines() {

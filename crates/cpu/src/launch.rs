@@ -3,6 +3,7 @@
 use crate::simd::{self, Kernel, prefetch};
 use crate::tracer::{CpuTracer, ManyRays};
 use std::ops::Range;
+use whitecap_shading::bvh::BoxTest;
 use whitecap_shading::ray::{Hit, Ray};
 use whitecap_shading::{Features, Scene};
 use whitecap_wavefront::plan::Stage;
@@ -123,7 +124,7 @@ impl<const COMMON: u64, F: Fn(Scene, u32)> Kernel for Each<COMMON, F> {
     const COMMON: Features = Features(COMMON);
 
     #[inline(always)]
-    fn run(self, scene: Scene) {
+    fn run<Boxes: BoxTest>(self, scene: Scene) {
         for nth in 0..self.0 {
             self.1(scene, nth);
         }

@@ -1,7 +1,7 @@
 //! The CPU's two ways through the BVH: one ray at a time, and many rays in turns.
 
 use crate::simd::{self, Kernel, prefetch};
-use whitecap_shading::bvh::{Stack, Step, Traversal};
+use whitecap_shading::bvh::{BoxTest, Stack, Step, Traversal};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
 use whitecap_shading::{Features, Scene};
 
@@ -36,8 +36,8 @@ impl Kernel for OneRay<'_> {
     const COMMON: Features = Features::ALL;
 
     #[inline(always)]
-    fn run(self, scene: Scene) -> Hit {
-        <Traversal>::new(self.ray).finish(scene, self.ray, self.any_hit)
+    fn run<Boxes: BoxTest>(self, scene: Scene) -> Hit {
+        Traversal::<Boxes>::new(self.ray).finish(scene, self.ray, self.any_hit)
     }
 }
 
@@ -58,15 +58,15 @@ impl<const COMMON: u64> Kernel for ManyRays<'_, COMMON> {
     const COMMON: Features = Features(COMMON);
 
     #[inline(always)]
-    fn run(self, scene: Scene) {
+    fn run<Boxes: BoxTest>(self, scene: Scene) {
         let Self { rays, hits, any_hit } = self;
         if scene.bvh().len() < CACHED_BLOCKS {
             for (ray, hit) in rays.iter().zip(hits) {
-                *hit = OneRay { ray, any_hit }.run(scene);
+                *hit = OneRay { ray, any_hit }.run::<Boxes>(scene);
             }
             return;
         }
-        let mut lanes: [_; LANES] = std::array::from_fn(|_| (<Traversal>::done(), Stack::default(), usize::MAX));
+        let mut lanes: [_; LANES] = std::array::from_fn(|_| (Traversal::<Boxes>::done(), Stack::default(), usize::MAX));
         // One bit for each lane.
         let (mut at_nodes, mut at_leaves, mut next) = (0u32, 0u32, 0);
         loop {
@@ -76,7 +76,7 @@ impl<const COMMON: u64> Kernel for ManyRays<'_, COMMON> {
                     *hit = traversal.hit;
                 }
                 if let Some(ray) = rays.get(next) {
-                    (*traversal, *index) = (<Traversal>::new(ray), next);
+                    (*traversal, *index) = (Traversal::<Boxes>::new(ray), next);
                     (at_nodes, next) = (at_nodes | 1 << lane, next + 1);
                 }
             }

@@ -9,10 +9,10 @@ use glam::{Vec3A, Vec4};
 
 #[derive(Clone, Copy)]
 pub struct FloatSlabs {
-    origin: Vec3A,
-    inverse_direction: Vec3A,
+    pub origin: Vec3A,
+    pub inverse_direction: Vec3A,
     /// Along each axis, eight if the ray enters through the upper plane, and otherwise zero.
-    entry_bit: [u32; 3],
+    pub entry_bit: [u32; 3],
 }
 
 impl BoxTest for FloatSlabs {

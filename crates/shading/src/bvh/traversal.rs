@@ -219,7 +219,7 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
             self.step = Step::Done;
             return;
         }
-        let leaves_instance = scene.has(Features::INSTANCES) & is_spent & (self.height == self.instance_height);
+        let exits_instance = scene.has(Features::INSTANCES) & is_spent & (self.height == self.instance_height);
         if is_spent & !is_done {
             self.height -= 1;
             // SAFETY: every slot below the former height has been written.
@@ -227,7 +227,7 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
         }
         let (block, is_leaf) = self.group.take(self.aim.near_sides);
         self.block = block;
-        let step = match (leaves_instance, is_leaf) {
+        let step = match (exits_instance, is_leaf) {
             (false, false) => Step::Node,
             (false, true) => Step::Leaf,
             (true, false) => Step::AimAtNode,

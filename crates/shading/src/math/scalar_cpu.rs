@@ -1,5 +1,7 @@
 //! The CPU's bodies of the scalar functions. `scalar_gpu.rs` has the same list.
 
+use core::hint::select_unpredictable as select;
+
 #[inline(always)]
 pub fn sqrt(x: f32) -> f32 {
     x.sqrt()
@@ -44,14 +46,8 @@ pub fn log2(x: f32) -> f32 {
     let s = t * t;
     let series = (2.0 + s * (2.0 / 3.0)) + s * s * ((2.0 / 5.0 + s * (2.0 / 7.0)) + s * s * (2.0 / 9.0));
     let logarithm = exponent as f32 + t * core::f32::consts::LOG2_E * series;
-    let special = if x >= f32::MIN_POSITIVE {
-        x
-    } else if x >= 0.0 {
-        f32::NEG_INFINITY
-    } else {
-        f32::NAN
-    };
-    if (f32::MIN_POSITIVE..=f32::MAX).contains(&x) { logarithm } else { special }
+    let special = select(x >= f32::MIN_POSITIVE, x, select(x >= 0.0, f32::NEG_INFINITY, f32::NAN));
+    select((f32::MIN_POSITIVE..=f32::MAX).contains(&x), logarithm, special)
 }
 
 #[inline(always)]

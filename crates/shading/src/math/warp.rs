@@ -1,16 +1,18 @@
 //! Maps from the unit square to the domains that every module samples.
 
 use super::{FRAC_PI_2, FRAC_PI_4, TAU, atan2, safe_sqrt, sin_cos, spherical_direction, sqrt};
+use core::hint::select_unpredictable as select;
 use glam::{Vec2, Vec3, vec2, vec3};
 
 /// The concentric map, which keeps strata compact (Shirley and Chiu 1997).
 #[inline(always)]
 pub fn uniform_disk(u: Vec2) -> Vec2 {
     let p = u * 2.0 - 1.0;
+    // Selections, since no processor can predict this branch.
     let wide = p.x.abs() > p.y.abs();
-    let (radius, across) = if wide { (p.x, p.y) } else { (p.y, p.x) };
+    let (radius, across) = (select(wide, p.x, p.y), select(wide, p.y, p.x));
     let angle = if radius == 0.0 { 0.0 } else { FRAC_PI_4 * across / radius };
-    let (sin, cos) = sin_cos(if wide { angle } else { FRAC_PI_2 - angle });
+    let (sin, cos) = sin_cos(select(wide, angle, FRAC_PI_2 - angle));
     vec2(cos, sin) * radius
 }
 
