@@ -15,7 +15,7 @@ const RUN: usize = 4096;
 /// The most that a pair's box may have of the area of its triangles' boxes.
 const LOOSEST_PAIR: f32 = 1.25;
 /// The most boxes that are moved to bound all the instances.
-const INSTANCE_BOXES: u32 = 1 << 22;
+const INSTANCE_BOXES: u32 = 1 << 20;
 
 type Triangle = [Vec3; 3];
 
