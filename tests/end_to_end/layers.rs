@@ -2,12 +2,13 @@
 
 use crate::sandbox::{SCENE, Sandbox, assert_same_channels, relative_error};
 use glam::{Vec3, vec3};
-use whitecap_film::{Channel, Image, channels};
+use whitecap_film::{Channel, Image, channels, ids};
 
 on_every_backend!(
     layers_describe_the_first_surface,
     a_gbuffer_has_the_channels_of_pbrt,
     a_spectral_film_has_its_buckets,
+    ids_name_what_each_pixel_sees,
     guides_see_through_glass,
     albedo_is_clean_at_one_sample,
     layers_change_no_colour_and_do_not_depend_on_passes,
@@ -47,6 +48,53 @@ fn layers_describe_the_first_surface(backend: &str) {
     let image = wall(r#""rgb""#, "").render(&format!("{backend} --aov all"));
     assert_values(&image, ON_THE_WALL, &[("A", 1.0), ("Z", 4.0), ("Albedo.G", 0.25), ("Ns.X", -1.0), ("Ns.Y", 0.0)]);
     assert_values(&image, IN_THE_SKY, &[("A", 0.0), ("Z", 0.0), ("Albedo.G", 0.0), ("Ns.X", 0.0)]);
+}
+
+/// Behind a medium's boundary, from the left: two disks that share a geometry, two instances, a moving quad, and the sky.
+const ROW: &str = r#"Film "rgb" "integer xresolution" 6 "integer yresolution" 1 Sampler "zsobol" "integer pixelsamples" 4
+    Camera "orthographic" "float screenwindow" [0 6 -0.5 0.5] "float lensradius" 9
+    WorldBegin LightSource "infinite" Translate 0.5 0 2
+    Shape "disk" "float radius" 0.4
+    Translate 1 0 0 Shape "disk" "float radius" 0.4
+    MakeNamedMaterial "doré" "string type" "conductor" NamedMaterial "doré"
+    AttributeBegin Identity ObjectBegin "tile"
+    Shape "trianglemesh" "point3 P" [-0.4 -1 0  0.4 -1 0  0 1 0] ObjectEnd AttributeEnd
+    Translate 1 0 0 ObjectInstance "tile" Translate 1 0 0 ObjectInstance "tile"
+    Material "interface" Translate 1 0 -1 Shape "disk" "float radius" 9
+    Material "diffuse" ActiveTransform EndTime Translate 0 0 1 ActiveTransform All Translate 0 0 1
+    Shape "bilinearmesh" "point3 P" [-0.4 -1 0  0.4 -1 0  -0.4 1 0  0.4 1 0]"#;
+
+#[track_caller]
+fn assert_ids_of_row(image: &Image) {
+    let names = |channel| Vec::from_iter(ids::names(&image.header, channel).into_values()).join(", ");
+    assert_eq!(image.channel(ids::OBJECT).unwrap().values, [3.0, 4.0, 1.0, 2.0, 7.0, 0.0]);
+    assert_eq!(
+        names(ids::OBJECT),
+        "tile, tile, disk at scene.pbrt:4, disk at scene.pbrt:5, bilinearmesh at scene.pbrt:12"
+    );
+    assert_eq!(image.channel(ids::MATERIAL).unwrap().values, [4.0, 4.0, 1.0, 1.0, 3.0, 0.0]);
+    assert_eq!(names(ids::MATERIAL), "doré, diffuse at scene.pbrt:11, diffuse by default");
+}
+
+fn ids_name_what_each_pixel_sees(backend: &str) {
+    assert_ids_of_row(&Sandbox::with_scene(ROW).render(&format!("{backend} --aov object,material")));
+}
+
+#[test]
+fn ids_survive_resuming_merging_and_denoising() {
+    let sandbox = Sandbox::with_scene(ROW);
+    sandbox.render("--cpu --spp 2 --checkpoint saved");
+    assert_ids_of_row(&sandbox.render("--cpu --checkpoint saved --resume --aov object,material --denoise=builtin"));
+    let parts = [
+        "--pixelbounds 0,3,0,1",
+        "--pixelbounds 3,6,0,1 --sample-range 0:1",
+        "--pixelbounds 3,6,0,1 --sample-range 1:4",
+    ];
+    for (index, part) in parts.iter().enumerate() {
+        sandbox.run(&format!("--cpu --aov object,material {part} -o {index}.exr scene.pbrt")).exits(0);
+    }
+    sandbox.run("merge 0.exr 1.exr 2.exr -o whole.exr").exits(0);
+    assert_ids_of_row(&sandbox.image("whole.exr"));
 }
 
 fn a_gbuffer_has_the_channels_of_pbrt(backend: &str) {

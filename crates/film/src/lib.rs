@@ -8,6 +8,7 @@ pub mod compare;
 pub mod denoise;
 pub mod display;
 pub mod file;
+pub mod ids;
 mod image;
 pub mod merge;
 mod sums;

@@ -5,7 +5,7 @@
 
 use crate::checkpoint::Job;
 use crate::sums::reciprocal;
-use crate::{Channel, Error, Header, Image, Result, Window, channels};
+use crate::{Channel, Error, Header, Image, Result, Window, channels, ids};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -116,6 +116,9 @@ impl Merger {
         }
         self.check_fit(&part, self.has_layout_of(image))?;
         self.accumulate(image, part.label.samples.len() as f64);
+        for channel in ids::CHANNELS.into_iter().filter(|channel| image.channel(channel).is_some()) {
+            ids::add_names(&mut self.layout.header, channel, ids::names(&image.header, channel));
+        }
         self.render_seconds += image.header.render_seconds.unwrap_or(0.0);
         self.parts.push(part);
         Ok(())
@@ -143,7 +146,8 @@ impl Merger {
 
     fn check_fit(&self, part: &Part, same_layout: bool) -> Result<()> {
         for earlier in &self.parts {
-            let (samples, earlier_samples) = (&part.label.samples, &earlier.label.samples);
+            let samples = &part.label.samples;
+            let earlier_samples = &earlier.label.samples;
             let shared = samples.start.max(earlier_samples.start)..samples.end.min(earlier_samples.end);
             let why = if let Some(difference) = part.label.job.difference(&earlier.label.job) {
                 format!("are not parts of one render: {difference}")
@@ -164,6 +168,8 @@ impl Merger {
         let frame = self.frame();
         for (layer, sums) in layers_of(image).zip(&mut self.sums) {
             let weights = image.channel(&channels::weight_of(&layer.name)).or(image.channel(channels::WEIGHT));
+            // Every part has the same ids, even where its filter's weights cancel.
+            let weights = weights.filter(|_| !ids::CHANNELS.contains(&layer.name.as_str()));
             let means = colour_of_variance(&layer.name).and_then(|colour| image.channel(colour));
             for (source, target) in frame.indices_of(image.window).enumerate() {
                 let value = f64::from(layer.values[source]);

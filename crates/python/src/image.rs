@@ -4,10 +4,11 @@ use crate::settings::Keywords;
 use crate::{UsageError, run};
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use whitecap::{Backend, LoadOptions, Renderer, Scene};
 use whitecap_film::compare::{Comparison, Viewing};
-use whitecap_film::{Precision, Window, channels, file};
+use whitecap_film::{Precision, Window, channels, file, ids};
 
 #[pyclass(frozen, module = "whitecap._native")]
 pub struct Image(pub whitecap::Image);
@@ -47,6 +48,10 @@ impl Image {
 
     fn channel<'py>(&self, py: Python<'py>, name: &str) -> Bound<'py, PyByteArray> {
         PyByteArray::new(py, bytemuck::cast_slice(self.0.channel(name).unwrap_or_default()))
+    }
+
+    fn id_names(&self, channel: &str) -> BTreeMap<usize, String> {
+        ids::names(&self.0.as_film().header, channel)
     }
 
     fn auto_exposure(&self, py: Python) -> PyResult<f32> {

@@ -25,6 +25,8 @@ _LAYERS = {
     "normal": ["Ns.X", "Ns.Y", "Ns.Z"],
     "depth": ["Z"],
     "samples": ["Samples"],
+    "object": ["ObjectId"],
+    "material": ["MaterialId"],
     "variance": ["Variance.R", "Variance.G", "Variance.B"],
     "guide_albedo": ["GuideAlbedo.R", "GuideAlbedo.G", "GuideAlbedo.B"],
     "guide_normal": ["GuideNormal.X", "GuideNormal.Y", "GuideNormal.Z"],
@@ -60,18 +62,25 @@ class Image:
         named = {channel for wanted in layers.values() for channel in wanted}
         return layers | {channel: [channel] for channel in channels if channel not in named}
 
+    def _channels(self, layer: str) -> list[str]:
+        layers = self._layers()
+        if layer not in layers:
+            raise UnknownNameError(f"the image has no {layer!r}, only {', '.join(layers)}; see render's `layers`")
+        return layers[layer]
+
     def __iter__(self) -> Iterator[str]:
         """The names of the layers."""
         return iter(self._layers())
 
     def __getitem__(self, layer: str) -> NDArray[np.float32]:
         """A layer as (height, width, 3), or as (height, width) if it has one channel."""
-        layers = self._layers()
-        if layer not in layers:
-            raise UnknownNameError(f"the image has no {layer!r}, only {', '.join(layers)}; see render's `layers`")
         shape = self._native.shape()
-        planes = [np.frombuffer(self._native.channel(name), np.float32).reshape(shape) for name in layers[layer]]
+        planes = [np.frombuffer(self._native.channel(name), np.float32).reshape(shape) for name in self._channels(layer)]
         return planes[0] if len(planes) == 1 else np.stack(planes, axis=-1)
+
+    def names(self, layer: Literal["object", "material"]) -> dict[int, str]:
+        """The names of the ids in a layer. Id n is `scene.objects[n - 1]` or `scene.materials[n - 1]`; 0 is nothing."""
+        return self._native.id_names(self._channels(layer)[0])
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.rgb, dtype)

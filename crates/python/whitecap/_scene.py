@@ -153,7 +153,7 @@ class Scene:
             spp: Samples per pixel.
             seed: Renders with different seeds have independent noise.
             resolution: The width and the height.
-            layers: Those of `--aov`, such as "albedo", "normal", "depth", "alpha" and "variance".
+            layers: Those of `--aov`, such as "albedo", "normal", "depth", "alpha", "variance" and "object".
             integrator: How light is followed.
             max_depth: The most times that a path scatters.
             guide: Whether to learn where light comes from. By default, a long render does where that pays.

@@ -5,6 +5,7 @@ use crate::loaded::Loaded;
 use crate::model::{Declared, Form, Instance, Parts, Shape};
 use crate::pbrt::{self, Parameters, Value};
 use crate::spelling::unknown;
+use whitecap_shading::ray::Hit;
 
 /// The kinds of things in a scene that can be listed and edited.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -111,6 +112,12 @@ impl Loaded {
             }
         };
         Err(crate::diagnostics::Error::from(problem).into())
+    }
+
+    /// The shape that a ray has hit in the flat scene, and the instance that placed it.
+    pub fn items_hit(&self, hit: &Hit) -> (Item, Option<Item>) {
+        let (shape, instance) = self.flattener.sources_of(hit);
+        (Item { kind: ItemKind::Shape, index: shape }, instance.map(|index| Item { kind: ItemKind::Instance, index }))
     }
 
     fn name(&self, Item { kind, index }: Item) -> Option<&str> {

@@ -4,7 +4,7 @@ use crate::diagnostics::{Diagnostic, Diagnostics, LoadError, Severity};
 use crate::files::{self, Files};
 use crate::film::Output;
 use crate::flatten::{Counts, Flattener, Spaces};
-use crate::model::{MediumId, Model};
+use crate::model::Model;
 use crate::options::{LoadOptions, Overrides, Source};
 use crate::pbrt::{self, Reading, Scope};
 use crate::simplify;
@@ -143,22 +143,6 @@ impl Loaded {
         let bounds = self.flat.bounds;
         let in_world = |corner: glam::Vec3| (corner.as_dvec3() + self.flattener.origin()).to_array();
         (!bounds.is_empty()).then(|| [bounds.min, bounds.max].map(in_world))
-    }
-
-    /// The scene flattened for finding what a ray hits, and not for rendering: each geometry has the index of its shape
-    /// in place of its media, which also keeps any two shapes from sharing one.
-    pub fn labelled_by_shape(&self) -> Result<(FlatScene, View), LoadError> {
-        self.require_model()?;
-        let mut model = self.overrides().apply(&self.model)?;
-        for (shape, index) in Arc::make_mut(&mut model.shapes).iter_mut().zip(0..) {
-            shape.attributes.inside = Some(MediumId(index));
-            shape.attributes.outside = Some(MediumId(index));
-        }
-        let mut flattener = Flattener::new(false);
-        let mut diagnostics = Diagnostics::default();
-        flattener.update_world(model.clone(), None, self.eye, &mut diagnostics);
-        let (view, _) = flattener.update_view(&model, &mut diagnostics);
-        Ok((flattener.flat().clone(), view))
     }
 
     pub fn overrides(&self) -> &Overrides {

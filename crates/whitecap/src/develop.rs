@@ -53,7 +53,8 @@ pub(crate) fn channel_count(view: &View, layers: &[Layer], is_part: bool) -> usi
     let gathered = 3 * view.integrator.layers.count() as usize;
     let variances = if layers.is_empty() && gathered == 0 { 0 } else { 3 };
     let weights = if is_part { 1 + buckets + gathered / 3 } else { 0 };
-    3 + buckets + gathered + variances + weights
+    let ids = layers.iter().filter(|layer| matches!(layer, Layer::Object | Layer::Material)).count();
+    3 + buckets + gathered + variances + weights + ids
 }
 
 /// The colours, and a spectral film's buckets.

@@ -29,6 +29,10 @@ pub enum Layer {
     All,
     /// Samples: how many each pixel took. A render to a noise level always has it
     Samples,
+    /// ObjectId: the instance or shape at the pixel's centre, with the names in the header
+    Object,
+    /// MaterialId: its material, likewise
+    Material,
 }
 
 impl Layer {

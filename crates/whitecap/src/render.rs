@@ -3,11 +3,13 @@
 use crate::develop::{Frame, PICTURE, add_weights, channel_count, develop};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
+use crate::ids::id_layers;
 use crate::image::Image;
 use crate::job::{self, Checkpoint};
 use crate::layers::{Layer, add_layer_weights, add_layers, add_opacities};
 use crate::memory::{Needs, Reserve};
 use crate::passes::{Passes, Statistics};
+use crate::probe::Probe;
 use crate::scene::Scene;
 use crate::settings::Settings;
 use std::fmt;
@@ -16,6 +18,7 @@ use std::time::{Duration, Instant};
 use whitecap_film::Header;
 use whitecap_film::adaptive::{Adaptive, NoiseProgress};
 use whitecap_film::checkpoint::Job;
+use whitecap_film::ids::IdLayer;
 use whitecap_film::merge::Label;
 use whitecap_scene::IntegratorKind;
 
@@ -51,6 +54,7 @@ pub struct Render<'a> {
     frame: Frame,
     job: Job,
     layers: Vec<Layer>,
+    id_layers: Vec<IdLayer>,
     /// Whether the image is for `whitecap merge`: a range of the samples, or a window of the frame.
     is_part: bool,
     time_limit: Option<Duration>,
@@ -61,6 +65,7 @@ pub struct Render<'a> {
 impl<'a> Render<'a> {
     pub(crate) fn new(
         engine: &'a mut Engine,
+        probe: &mut Probe,
         scene: &Scene,
         settings: &Settings,
         checkpoint: Option<&Path>,
@@ -73,6 +78,7 @@ impl<'a> Render<'a> {
         }
         engine.update(&seen.flat)?;
         let layers = settings.gathered_layers();
+        let id_layers = id_layers(&layers, &seen, probe)?;
         let frame = Frame::new(&seen, settings, &layers);
         let view = &frame.view;
         let job = job::identify(scene, &seen, view, settings.noise);
@@ -105,6 +111,7 @@ impl<'a> Render<'a> {
             passes,
             job,
             layers,
+            id_layers,
             is_part,
             time_limit: settings.time_limit,
             first_pass_start: None,
@@ -198,7 +205,8 @@ impl<'a> Render<'a> {
     pub fn finish(mut self) -> Result<Image, Error> {
         self.passes.start_layers()?;
         self.reserve = Reserve::default();
-        let image = self.develop_with_layers()?;
+        let mut image = self.develop_with_layers()?;
+        self.id_layers.drain(..).for_each(|layer| layer.add_to(&mut image));
         // Denoising and saving get the film's memory. A GPU's is quicker kept for the next image.
         if !self.passes.engine.on_gpu() {
             self.passes.engine.backend.release();

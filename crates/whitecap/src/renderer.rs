@@ -6,6 +6,7 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::image::Image;
 use crate::layers::Layer;
+use crate::probe::Probe;
 use crate::render::{Progress, Render};
 use crate::scene::Scene;
 use crate::settings::Settings;
@@ -17,7 +18,8 @@ use whitecap_scene::film::Kind;
 /// A scene on the device that renders it.
 pub struct Renderer {
     pub(crate) engine: Engine,
-    scene: Scene,
+    pub(crate) scene: Scene,
+    pub(crate) probe: Probe,
     denoisers: Denoisers,
     has_begun: bool,
 }
@@ -32,7 +34,7 @@ impl Renderer {
     pub fn with_device(mut scene: Scene, device: &Device) -> Result<Self, Error> {
         scene.recentre_if_edited()?;
         let engine = Engine::new(device, &scene.loaded.flat)?;
-        Ok(Self { engine, scene, denoisers: Denoisers::new(device), has_begun: false })
+        Ok(Self { engine, scene, probe: Probe::default(), denoisers: Denoisers::new(device), has_begun: false })
     }
 
     /// The scene that it renders.
@@ -100,7 +102,7 @@ impl Renderer {
             self.scene.recentre_if_edited()?;
             self.has_begun = true;
         }
-        Render::new(&mut self.engine, &self.scene, settings, checkpoint)
+        Render::new(&mut self.engine, &mut self.probe, &self.scene, settings, checkpoint)
     }
 
     /// Denoises the image of [`Render::finish`], with the denoiser of the `settings` or else the best one. The guides

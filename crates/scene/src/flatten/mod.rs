@@ -23,6 +23,7 @@ use glam::{DMat4, DVec3};
 use std::sync::Arc;
 use tables::{Lease, Tables};
 use whitecap_shading::Features;
+use whitecap_shading::ray::Hit;
 use whitecap_shading::scene::FlatScene;
 use whitecap_shading::view::{Quantity, View};
 
@@ -92,6 +93,10 @@ impl Flattener {
 
     pub fn share_equal_tables(&mut self, other: &FlatScene) {
         self.tables.flat.share_equal_tables(other);
+    }
+
+    pub fn sources_of(&self, hit: &Hit) -> (usize, Option<usize>) {
+        self.geometry.sources_of(self.flat(), hit)
     }
 
     pub fn origin(&self) -> DVec3 {

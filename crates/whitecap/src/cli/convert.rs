@@ -4,12 +4,12 @@ use super::Exit;
 use super::outputs::{DisplayOptions, Outputs};
 use super::overwrite::Files;
 use crate::error::{Error, Result};
-use glam::Vec3;
+use glam::{DVec3, Vec3};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use whitecap_film::file::png::linear_from_srgb;
 use whitecap_film::file::{self, Format};
-use whitecap_film::{Image, Precision, channels, display};
+use whitecap_film::{Image, Precision, channels, display, ids};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,7 +26,14 @@ pub struct Arguments {
 }
 
 /// The layers of `--aov` whose channels have another name.
-const ALIASES: [(&str, &str); 4] = [("alpha", "A"), ("normal", "Ns"), ("depth", "Z"), ("guides", "GuideAlbedo")];
+const ALIASES: [(&str, &str); 6] = [
+    ("object", ids::OBJECT),
+    ("material", ids::MATERIAL),
+    ("alpha", "A"),
+    ("normal", "Ns"),
+    ("depth", "Z"),
+    ("guides", "GuideAlbedo"),
+];
 
 pub fn run(arguments: &Arguments) -> Result<Exit> {
     let outputs = Outputs { paths: arguments.outfile.clone(), display: arguments.display };
@@ -77,6 +84,7 @@ enum Kind {
     Colour,
     Vector,
     Scalar,
+    Id,
 }
 
 impl Layer {
@@ -93,7 +101,8 @@ impl Layer {
         if let Some(values) = triple([".X", ".Y", ".Z"]) {
             return Some(Self { values, kind: Kind::Vector });
         }
-        Some(Self { values: triple([""; 3])?, kind: Kind::Scalar })
+        let is_id = ids::CHANNELS.iter().any(|id| id.eq_ignore_ascii_case(name));
+        Some(Self { values: triple([""; 3])?, kind: if is_id { Kind::Id } else { Kind::Scalar } })
     }
 
     /// The layer as the colours of an image like `source`.
@@ -111,10 +120,19 @@ impl Layer {
 
     /// Colours whose encoded values are the data, scaled into [0, 1]. For signed data, zero is at a half.
     fn scaled_for_screen(&self) -> Vec<Vec3> {
+        if self.kind == Kind::Id {
+            return self.values.iter().map(|id| false_colour(id.x)).collect();
+        }
         let finite = self.values.iter().filter(|value| value.is_finite());
         let largest = finite.map(|value| value.abs().max_element()).fold(1.0, f32::max);
         let is_signed = self.kind == Kind::Vector || self.values.iter().any(|value| value.min_element() < 0.0);
         let encoded = |value: Vec3| if is_signed { 0.5 + 0.5 * value / largest } else { value / largest };
         self.values.iter().map(|&value| encoded(value).map(linear_from_srgb)).collect()
     }
+}
+
+/// Black for zero. Ids that are close get colours that are far apart, by Roberts's additive recurrence.
+fn false_colour(id: f32) -> Vec3 {
+    const STEPS: DVec3 = DVec3::new(0.819_172_513_4, 0.671_043_606_7, 0.549_700_477_9);
+    (STEPS * f64::from(id)).fract().as_vec3().map(linear_from_srgb)
 }

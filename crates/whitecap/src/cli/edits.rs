@@ -2,9 +2,10 @@
 
 use super::values;
 use crate::error::Result;
-use crate::{Description, Edit, Error, Item, ItemKind, Layer, Renderer, Scene, Settings, Value};
-use glam::{Vec2, uvec2};
+use crate::{Description, Edit, Error, Item, ItemKind, Renderer, Scene, Value};
+use glam::uvec2;
 use std::sync::Arc;
+use whitecap_scene::Loaded;
 use whitecap_shading::camera::Projection;
 
 /// The kinds of items that have parameters, by the names that `--set` knows them by.
@@ -91,29 +92,14 @@ fn warn(warnings: Vec<String>) {
 
 /// How far along the camera's axis the surface is that a pixel sees.
 fn distance_at(renderer: &mut Renderer, [x, y]: [u32; 2]) -> Result<f32> {
-    let mut view = renderer.scene().loaded.view;
+    let Loaded { flat, view, .. } = &renderer.scene.loaded;
     if !uvec2(x, y).cmplt(view.film.resolution).all() {
         return Err(Error::usage(format!("--focus {x},{y} is outside the frame")));
     }
-    // A lens would blur what the pixel sees.
-    let as_given = renderer.scene().clone();
-    if view.camera.lens_radius > 0.0 {
-        view.camera.lens_radius = 0.0;
-        renderer.scene_mut().set(Item::CAMERA, "lensradius", Value::Float(0.0))?;
-    }
-    let probe =
-        renderer.render(&Settings::new().pixel_bounds(x..x + 1, y..y + 1).samples_per_pixel(8).layers([Layer::Depth]));
-    *renderer.scene_mut() = as_given;
-    let depth = probe?.channel("Z").expect("it was asked for")[0];
-
-    let data = renderer.scene().loaded.flat.data(&view);
-    let centre = Vec2::splat(0.5);
-    let camera = &view.camera;
-    let ray =
-        camera.ray(whitecap_shading::Scene::new(&data), uvec2(x, y).as_vec2() + centre, centre, camera.shutter_open);
-    let ray = ray.filter(|_| depth > 0.0).ok_or_else(|| Error::usage(format!("--focus {x},{y} sees no surface")))?;
-    let distance = camera.placement.object_from_render.point(ray.origin + depth * ray.direction).z;
-    // Back ends round differently, and the parts of one render must agree.
+    let first = renderer.probe.look(flat, view).first_surface(uvec2(x, y));
+    let (_, surface) = first.ok_or_else(|| Error::usage(format!("--focus {x},{y} sees no surface")))?;
+    let distance = view.camera.placement.object_from_render.point(surface.position).z;
+    // Machines round differently, and the parts of one render must agree.
     let distance = format!("{distance:.3e}").parse().expect("a number");
     log::info!("Focused at {distance}");
     Ok(distance)

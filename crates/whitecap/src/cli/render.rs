@@ -73,9 +73,10 @@ impl Arguments {
         Ok(scene)
     }
 
-    /// A reload takes its meshes from the last scene, and a frame's camera may be far from the scene's.
+    /// A reload takes its meshes from the last scene, a frame's camera may be far from the scene's, and ids have names.
     fn needs_model(&self) -> bool {
-        self.watch || self.frames.cameras.is_some()
+        let has_ids = self.aov.contains(&Layer::Object) || self.aov.contains(&Layer::Material);
+        self.watch || self.frames.cameras.is_some() || has_ids
     }
 
     /// The GPU's driver starts while the scene loads.

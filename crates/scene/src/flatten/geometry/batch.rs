@@ -2,6 +2,7 @@
 
 use super::mesh::{self, PlacedMesh};
 use super::oversized::{self, Pieces};
+use super::sources::{ShapeSources, ShapeStart};
 use super::{Alphas, Dependencies, curve, displacement, origins, patch, quadric, subdivision};
 use crate::assets::Mesh;
 use crate::diagnostics::{Diagnostics, Result};
@@ -48,6 +49,7 @@ pub(super) struct Batches {
     pub curves: Vec<Curve>,
     pub placements: Vec<Placement>,
     pub vectors: Vec<Vec4>,
+    pub sources: ShapeSources,
 }
 
 /// The sets of shapes that may become prototypes: the world, each object, each object in a material that an instance
@@ -110,7 +112,9 @@ impl Groups {
 /// A shape, and all that is needed to place it on any thread.
 struct Job {
     shape: Shape,
-    /// In the model, unless an instance has changed its material or it is in two parts.
+    /// In the model.
+    source: u32,
+    /// The same, unless an instance has changed its material or it is in two parts.
     index: Option<u32>,
     group: u32,
     group_from_object: DMat4,
@@ -132,9 +136,9 @@ pub(super) fn collect(
     let mut groups = Groups::new(update.model, &object_origins, render_origin);
     let mut queue = Queue::new(&shapes, update);
     let mut from_files = Vec::new();
-    let mut add = |shape: Shape, index: Option<u32>, parent: u32, groups: &mut Groups| {
+    let mut add = |shape: Shape, source: u32, index: Option<u32>, parent: u32, groups: &mut Groups| {
         let (group, group_from_object) = groups.place(&shape, parent);
-        let job = Job { shape, index, group, group_from_object, is_textured: true, height: None };
+        let job = Job { shape, source, index, group, group_from_object, is_textured: true, height: None };
         match job.shape.form {
             Form::MeshFile(_) => from_files.push(job),
             _ => queue.push(job, &slots.tables.flat, diagnostics),
@@ -143,10 +147,10 @@ pub(super) fn collect(
     for (shape, index) in shapes.into_iter().zip(0..).filter(|(shape, _)| shape.visible) {
         for (material, group) in groups.repaintings(shape.object) {
             let attributes = SurfaceAttributes { material, ..shape.attributes };
-            add(Shape { attributes, ..shape.clone() }, None, group, &mut groups);
+            add(Shape { attributes, ..shape.clone() }, index, None, group, &mut groups);
         }
         let parent = shape.object.and_then(|object| groups.of(object, None)).unwrap_or(Groups::WORLD);
-        add(shape, Some(index), parent, &mut groups);
+        add(shape, index, Some(index), parent, &mut groups);
     }
 
     let mut patches = Vec::new();
@@ -214,6 +218,12 @@ impl Queue {
             false => self.jobs.iter().map(place).collect(),
         };
         for (mut job, mesh) in self.jobs.drain(..).zip(meshes) {
+            let Batches { vertices, shapes, sources, .. } = &mut self.batches;
+            sources.0.push(ShapeStart {
+                source: job.source,
+                vertex: vertices.len() as u32,
+                shape: shapes.len() as u32,
+            });
             diagnostics.check(match mesh {
                 Some(parts) => parts.map(|parts| {
                     job.index = job.index.filter(|_| parts.len() == 1);

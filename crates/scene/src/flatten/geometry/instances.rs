@@ -21,6 +21,8 @@ pub(super) struct Instances {
     prototypes: Arc<Vec<u32>>,
     /// For each group.
     is_shown: Arc<Vec<bool>>,
+    /// For each instance of the flat scene, the model's, or `NONE` for a shape that moves.
+    pub sources: Arc<Vec<u32>>,
     pub features: Features,
     _leases: Vec<Lease>,
 }
@@ -76,6 +78,7 @@ impl Instances {
 /// Instances that still name their groups for prototypes, and count their motions from zero.
 struct Placed {
     instances: Vec<Instance>,
+    sources: Vec<u32>,
     motions: Vec<Motion>,
     times: [f32; 2],
 }
@@ -83,12 +86,17 @@ struct Placed {
 impl Placed {
     fn all(update: Update, groups: &Groups, diagnostics: &mut Diagnostics) -> Self {
         let model = update.model;
-        let mut placed =
-            Self { instances: Vec::with_capacity(model.instances.len()), motions: Vec::new(), times: model.times };
+        let mut placed = Self {
+            instances: Vec::with_capacity(model.instances.len()),
+            sources: Vec::new(),
+            motions: Vec::new(),
+            times: model.times,
+        };
         for &(part, keys) in &groups.moving_parts[Groups::WORLD as usize] {
             placed.add(groups, part, keys);
         }
-        for instance in model.instances.iter().filter(|instance| instance.visible) {
+        placed.sources.resize(placed.instances.len(), NONE);
+        for (instance, source) in model.instances.iter().zip(0..).filter(|(instance, _)| instance.visible) {
             let mut warn = |severity, message: &str| {
                 let message = about("ObjectInstance", &model.objects[instance.object.index()], "", message);
                 diagnostics.add(severity, Error::at(instance.location, message));
@@ -107,6 +115,7 @@ impl Placed {
                     warn(Severity::Substitution, "it moves and has moving parts; the two motions are joined into one");
                 }
             }
+            placed.sources.resize(placed.instances.len(), source);
         }
         placed
     }
@@ -147,7 +156,13 @@ impl Placed {
             }
         }
         tables.flat.instances = self.instances.into();
-        Instances { prototypes, is_shown: Arc::new(is_shown), features, _leases: tables.take_leases() }
+        Instances {
+            prototypes,
+            is_shown: Arc::new(is_shown),
+            sources: Arc::new(self.sources),
+            features,
+            _leases: tables.take_leases(),
+        }
     }
 }
 

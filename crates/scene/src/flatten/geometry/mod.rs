@@ -12,6 +12,7 @@ mod origins;
 mod oversized;
 mod patch;
 mod quadric;
+mod sources;
 mod subdivision;
 #[cfg(test)]
 mod tests;
@@ -27,10 +28,12 @@ use batch::{Batch, Batches, Groups};
 use glam::{DMat3, DMat4, DVec3};
 use instances::Instances;
 use rayon::prelude::*;
+use sources::ShapeSources;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 use whitecap_shading::math::Bounds;
+use whitecap_shading::ray::Hit;
 use whitecap_shading::scene::FlatScene;
 use whitecap_shading::shape::{self, Geometry, Primitive, Prototype};
 use whitecap_shading::texture::FloatSlot;
@@ -43,6 +46,7 @@ pub(super) struct Layout {
     batches: Arc<Vec<Batch>>,
     groups: Arc<Groups>,
     instances: Instances,
+    sources: Arc<ShapeSources>,
     alphas: Arc<Alphas>,
     dependencies: Arc<Dependencies>,
     pub usage: Arc<Usage>,
@@ -153,6 +157,12 @@ impl Layout {
         self.usage.features | self.instances.features
     }
 
+    /// The model's shape that a hit is on, and the model's instance that placed it.
+    pub fn sources_of(&self, flat: &FlatScene, hit: &Hit) -> (usize, Option<usize>) {
+        let instance = self.instances.sources.get(hit.instance as usize).filter(|&&source| source != NONE);
+        (self.sources.of(flat.primitives[hit.primitive as usize]), instance.map(|&source| source as usize))
+    }
+
     pub fn emitters(&self) -> impl Iterator<Item = EmittingGeometry> {
         self.batches.iter().enumerate().filter_map(|(geometry, batch)| {
             Some(EmittingGeometry { light: batch.surface.area_light?, geometry, primitives: batch.range.clone() })
@@ -224,6 +234,7 @@ impl Layout {
         batches.list.iter().for_each(|batch| groups.is_filled[batch.group as usize] = true);
         self.instances = Instances::place(update, &groups, tables, diagnostics);
         self.groups = Arc::new(groups);
+        self.sources = Arc::new(std::mem::take(&mut batches.sources));
         self.lay_out(batches, &mut tables.flat);
         find_prototype_bounds(&mut tables.flat);
         instances::find_bounds(&mut tables.flat, diagnostics);
