@@ -24,8 +24,14 @@ unsafe impl Sync for Loaded {}
 
 impl Module {
     /// Several threads may load at once. The driver keeps what it compiles in its disk cache.
-    pub fn load(device: &Device, ptx: Ptx, features: Features, register_limit: Option<u32>) -> Result<Self> {
-        let mut text = ptx.for_card(features, device.card().compute_capability);
+    pub fn load(
+        device: &Device,
+        ptx: Ptx,
+        kernel: &str,
+        features: Features,
+        register_limit: Option<u32>,
+    ) -> Result<Self> {
+        let mut text = ptx.for_card(kernel, features, device.card().compute_capability);
         text.push('\0');
         let mut errors = CompilerLog::new();
         let mut notes = CompilerLog::new();
@@ -59,7 +65,7 @@ impl Module {
         }
         device.call("loading kernels", |_| code.result())?;
         device.count(|activity| activity.compilations += 1);
-        log::debug!("compiled `{}`{}", ptx.name, log.trim_end());
+        log::debug!("compiled `{kernel}`{}", log.trim_end());
         Ok(Self(Arc::new(Loaded { device: device.clone(), handle })))
     }
 

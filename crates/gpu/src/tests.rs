@@ -48,7 +48,7 @@ ret;
 #[ignore = "needs a GPU"]
 fn a_kernel_sees_its_features_parameters_and_argument() {
     let device = device();
-    let module = Module::load(&device, STORE, Features(40), Some(32)).unwrap();
+    let module = Module::load(&device, STORE, "store", Features(40), Some(32)).unwrap();
     let kernel = module.kernel("store").unwrap();
     let buffer = device.upload("test", &[7u64, 7, 7]).unwrap();
     module.set_params(&2u64).unwrap();
@@ -103,6 +103,9 @@ pub fn assert_explained(error: Option<GpuError>, remedy: &str) {
 fn the_driver_explains_altered_ptx() {
     let device = device();
     for (text, remedy) in altered(STORE) {
-        assert_explained(Module::load(&device, Ptx { text: &text, ..STORE }, Features::EMPTY, None).err(), remedy);
+        assert_explained(
+            Module::load(&device, Ptx { text: &text, ..STORE }, "store", Features::EMPTY, None).err(),
+            remedy,
+        );
     }
 }

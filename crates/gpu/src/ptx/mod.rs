@@ -48,21 +48,26 @@ impl<'a> Ptx<'a> {
         self.text.lines().find_map(|line| line.strip_prefix(name)).unwrap_or("unknown")
     }
 
+    /// Without the code that `features` rule out.
+    pub(crate) fn specialised(self, features: Features) -> String {
+        prune::prune(&self.with_mask(features), |_| true)
+    }
+
     /// The text with `features` in place of the numbers that `Scene::has` reads. The stamp is left out, so that the
     /// driver's disk cache outlives changes to the sources that do not reach this module.
-    pub(crate) fn specialised(self, features: Features) -> String {
+    fn with_mask(self, features: Features) -> String {
         let code = self.text.find(".version").map_or(self.text, |start| &self.text[start..]);
         let mut code = code.to_owned();
         for word in 0..4 {
             let bits = (features.0 >> (32 * word)) as u32;
             code = code.replace(&format!("0xFEA7000{word}"), &format!("{bits:#010X}"));
         }
-        prune::prune(&code)
+        code
     }
 
-    /// What the CUDA driver is given, on a card with this compute capability.
-    pub(crate) fn for_card(self, features: Features, capability: Version) -> String {
-        let code = self.specialised(features);
+    /// What the CUDA driver is given for one kernel, on a card with this compute capability.
+    pub(crate) fn for_card(self, kernel: &str, features: Features, capability: Version) -> String {
+        let code = prune::prune(&self.with_mask(features), |entry| entry == kernel);
         if capability >= Version(6, 1) { with_sm_61_instructions(&code) } else { code }
     }
 }

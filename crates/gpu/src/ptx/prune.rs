@@ -18,23 +18,25 @@ struct Item<'a> {
     text: String,
 }
 
-/// `code` must have the mask in place of the numbers that stand for it.
-pub fn prune(code: &str) -> String {
+/// `code` must have the mask in place of the numbers that stand for it. Kernels stay if they are `wanted`, by name.
+pub fn prune(code: &str, wanted: impl Fn(&str) -> bool) -> String {
     // Text that is cut off goes to the compiler as it is, to be refused there.
-    pruned_items(code).map_or_else(|| code.to_owned(), |items| without_uncalled_functions(&items))
+    pruned_items(code, wanted).map_or_else(|| code.to_owned(), |items| without_uncalled_functions(&items))
 }
 
-fn pruned_items(code: &str) -> Option<Vec<Item<'_>>> {
+fn pruned_items(code: &str, wanted: impl Fn(&str) -> bool) -> Option<Vec<Item<'_>>> {
     let mut items = Vec::new();
     let mut lines = code.lines();
     while let Some(first) = lines.next() {
-        let is_function = first.starts_with(".func");
-        let text = match is_function || first.starts_with(".visible .entry") {
-            true => prune_function(&take_function(first, &mut lines)?),
-            false => format!("{first}\n"),
-        };
-        let function_name = first.trim_end_matches(['(', ')']).rsplit(' ').next().filter(|_| is_function);
-        items.push(Item { function_name, text });
+        let name = first.trim_end_matches(['(', ')']).rsplit(' ').next()?;
+        if first.starts_with(".func") {
+            items.push(Item { function_name: Some(name), text: prune_function(&take_function(first, &mut lines)?) });
+        } else if first.starts_with(".visible .entry") {
+            let kernel = take_function(first, &mut lines)?;
+            items.extend(wanted(name).then(|| Item { function_name: None, text: prune_function(&kernel) }));
+        } else {
+            items.push(Item { function_name: None, text: format!("{first}\n") });
+        }
     }
     Some(items)
 }
@@ -231,7 +233,7 @@ ret;
     #[test]
     fn a_module_that_is_cut_off_is_not_mended() {
         let cut = format!("{MODULE}.func unused()\n{{\nre");
-        assert_eq!(super::prune(&cut), cut);
+        assert_eq!(super::prune(&cut, |_| true), cut);
     }
 
     #[test]

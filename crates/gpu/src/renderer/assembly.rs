@@ -33,6 +33,7 @@ const CARDS: [Version; 3] = [Version(5, 0), Version(7, 5), Version(9, 0)];
 #[derive(PartialEq, Eq, Hash)]
 struct Job {
     module: &'static str,
+    kernel: &'static str,
     features: Features,
     card: Version,
     register_limit: Option<u32>,
@@ -53,7 +54,7 @@ fn jobs(scene: &str) -> Vec<Job> {
         let ptx = module_of(stage);
         let features = plan.features_of(stage);
         let register_limit = register_limit(stage, features);
-        jobs.extend(CARDS.map(|card| Job { module: ptx.name, features, card, register_limit }));
+        jobs.extend(CARDS.map(|card| Job { module: ptx.name, kernel: stage.name(), features, card, register_limit }));
     }
     jobs
 }
@@ -61,7 +62,7 @@ fn jobs(scene: &str) -> Vec<Job> {
 fn assemble(job: &Job) {
     let folder = tempfile::tempdir().unwrap();
     let ptx = Ptx::ALL.iter().find(|ptx| ptx.name == job.module).unwrap();
-    std::fs::write(folder.path().join("module.ptx"), ptx.for_card(job.features, job.card)).unwrap();
+    std::fs::write(folder.path().join("module.ptx"), ptx.for_card(job.kernel, job.features, job.card)).unwrap();
     let Version(major, minor) = job.card;
     let mut ptxas = Command::new("ptxas");
     ptxas.current_dir(&folder).arg("module.ptx").arg(format!("--gpu-name=sm_{major}{minor}"));

@@ -45,14 +45,14 @@ impl Programs {
     pub fn prepare(&mut self, device: &Device, plan: &Plan, scene: &SceneData) -> Result<()> {
         let mut stages = plan.stages();
         stages.retain(|stage| self.optix.is_none() || !stage.traces_rays());
-        let key = |stage: Stage| (module_of(stage).name, plan.features_of(stage));
+        let key = |stage: Stage| (stage.name(), plan.features_of(stage));
         let missing: HashMap<_, _> = stages
             .iter()
             .map(|&stage| (key(stage), stage))
             .filter(|(key, _)| !self.modules.contains_key(key))
             .collect();
         let load = |(key, stage): ((&'static str, Features), Stage)| {
-            Ok((key, Module::load(device, module_of(stage), key.1, register_limit(stage, key.1))?))
+            Ok((key, Module::load(device, module_of(stage), key.0, key.1, register_limit(stage, key.1))?))
         };
         self.modules.extend(missing.into_par_iter().map(load).collect::<Result<Vec<_>>>()?);
 

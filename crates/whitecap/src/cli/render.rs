@@ -7,6 +7,7 @@ use super::session::Session;
 use super::{Exit, edits, pick, stats, terminal, values, watch, watchers};
 use crate::error::Result;
 use crate::{Backend, Denoiser, Device, Error, Layer, Renderer, Scene, Settings};
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -105,10 +106,11 @@ pub fn run(arguments: &Arguments) -> Result<Exit> {
     let start = Instant::now();
     let (scene, device) = arguments.load_and_open(arguments.backend.backend())?;
     let views = arguments.frames.views(&scene.loaded)?;
-    let mut session = Session::new(arguments, scene, &device, start)?;
+    let session = Session::new(arguments, scene, &device, start)?;
     match views {
         Some(views) => frames::run(session, &views),
-        None => session.render_and_save(&|| false),
+        // The system frees all of it at once, and far sooner.
+        None => ManuallyDrop::new(session).render_and_save(&|| false),
     }
 }
 
