@@ -9,11 +9,11 @@ use exr::meta::attribute::ChannelDescription;
 use exr::meta::header::Header;
 use exr::prelude::{Compression, IntegerBounds, Sample, SampleType, Vec2, f16};
 use rayon::prelude::*;
+use std::sync::Mutex;
 
-/// Blocks that are decompressed at a time, which bounds the memory beside the planes'.
-const BLOCKS_PER_BATCH: usize = 64;
 const ODD_SAMPLING: &str = "its channels are subsampled in a way that Whitecap does not read";
 const DAMAGED: &str = "it is damaged or cut off";
+const NO_PANIC: &str = "copying a block does not panic";
 
 /// A file whose headers have been read.
 pub(super) struct File<'a> {
@@ -50,6 +50,7 @@ impl Plane {
         self.channel.sample_type == SampleType::F16
     }
 
+    #[inline]
     pub fn sample(&self, index: usize) -> Sample {
         match self.channel.sample_type {
             SampleType::F16 => f16::from_ne_bytes(self.bytes.as_chunks().0[index]).into(),
@@ -114,15 +115,14 @@ impl<'a> File<'a> {
                 bytes: vec![0; size.area() * channel.sample_type.bytes_per_sample()],
             }
         };
-        let mut planes: Vec<_> =
-            header.channels.list.iter().map(|channel| wanted(channel).then(|| blank(channel))).collect();
-        for batch in tiles.chunks(BLOCKS_PER_BATCH) {
-            let blocks = batch.par_iter().map(|&(tile, offset)| self.block(part, tile, u64::from_le_bytes(*offset)));
-            for block in blocks.collect::<Result<Vec<_>, _>>()? {
-                copy_block(&block, header, &mut planes);
-            }
-        }
-        Ok(planes.into_iter().flatten().map(Plane::at_every_pixel).collect())
+        let planes = header.channels.list.iter().map(|channel| wanted(channel).then(|| blank(channel)));
+        let planes = Mutex::new(Vec::from_iter(planes));
+        tiles.par_iter().with_max_len(1).try_for_each(|&(tile, offset)| {
+            let block = self.block(part, tile, u64::from_le_bytes(*offset))?;
+            copy_block(&block, header, &mut planes.lock().expect(NO_PANIC));
+            Ok::<_, Cause>(())
+        })?;
+        Ok(planes.into_inner().expect(NO_PANIC).into_iter().flatten().map(Plane::at_every_pixel).collect())
     }
 
     fn block(&self, part: usize, tile: TileCoordinates, offset: u64) -> Result<Block, Cause> {

@@ -101,14 +101,9 @@ pub fn texels(bytes: &[u8], check_size: SizeCheck) -> Result<Texels, Cause> {
     Ok(Texels { size, samples, chromaticities })
 }
 
-fn interleaved<T: Copy + Default + Send>(planes: &[Plane], convert: impl Fn(Sample) -> T + Sync) -> Vec<T> {
-    let mut samples = vec![T::default(); planes[0].size.area() * planes.len()];
-    samples.par_chunks_mut(planes.len()).enumerate().for_each(|(index, texel)| {
-        for (sample, plane) in texel.iter_mut().zip(planes) {
-            *sample = convert(plane.sample(index));
-        }
-    });
-    samples
+fn interleaved<T: Send>(planes: &[Plane], convert: impl Fn(Sample) -> T + Sync) -> Vec<T> {
+    let sample = |index: usize| convert(planes[index % planes.len()].sample(index / planes.len()));
+    (0..planes[0].size.area() * planes.len()).into_par_iter().map(sample).collect()
 }
 
 /// The part that holds the picture, whose channels become R, G, B and A whatever their names were.

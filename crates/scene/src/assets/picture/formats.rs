@@ -7,6 +7,7 @@ use crate::colour::ColourSpace;
 use glam::UVec2;
 use half::f16;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use rayon::prelude::*;
 use std::io::Cursor;
 use std::path::Path;
 use whitecap_film::file::{exr, radiance};
@@ -42,13 +43,15 @@ pub(crate) fn decode(bytes: &[u8], path: &Path, encoding: Encoding) -> Result<Pi
 }
 
 /// Returns the index of the first NaN, and whether any sample was clamped.
-fn clamp_infinities<T: Copy>(
+fn clamp_infinities<T: Copy + Send + Sync>(
     samples: &mut [T],
-    is_finite: impl Fn(T) -> bool,
+    is_finite: impl Fn(T) -> bool + Sync,
     clamp: impl Fn(T) -> T,
 ) -> (Option<usize>, bool) {
-    let Some(first) = samples.iter().position(|&sample| !is_finite(sample)) else { return (None, false) };
-    samples[first..].iter_mut().filter(|sample| !is_finite(**sample)).for_each(|sample| *sample = clamp(*sample));
+    if samples.par_chunks(1 << 16).all(|run| run.iter().all(|&sample| is_finite(sample))) {
+        return (None, false);
+    }
+    samples.iter_mut().filter(|sample| !is_finite(**sample)).for_each(|sample| *sample = clamp(*sample));
     (samples.iter().position(|&sample| !is_finite(sample)), true)
 }
 
@@ -64,7 +67,7 @@ fn claimed_size(width: usize, height: usize, file: &[u8]) -> std::result::Result
 }
 
 /// Puts interleaved grey, grey and alpha, RGB or RGBA into the layout that shading reads. `opaque` is the sample for one.
-fn picture<T: Copy + PartialEq>(
+fn picture<T: Copy + PartialEq + Send + Sync>(
     size: UVec2,
     mut samples: Vec<T>,
     opaque: T,
@@ -80,6 +83,7 @@ fn picture<T: Copy + PartialEq>(
         (false, 4) => given,
         (false, _) => 4,
     };
+    let texels = samples.par_chunks_exact(given);
     if channels > given {
         samples = texels.map(|texel| [texel[0], texel[1], texel[2], opaque]).collect::<Vec<_>>().into_flattened();
     } else if channels < given {

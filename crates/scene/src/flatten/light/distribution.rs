@@ -20,7 +20,10 @@ pub(super) struct Sampling {
 pub(super) fn build(picture: Picture, tables: &mut Tables) -> Sampling {
     let size = picture.width as usize;
     let texels = &tables.flat.vectors[picture.start as usize..][..size * size];
-    let mean = texels.iter().map(|texel| f64::from(texel.w)).sum::<f64>() / texels.len() as f64;
+    // Row by row, so that the sum does not depend on the threads.
+    let row_sum = |row: &[Vec4]| row.iter().map(|texel| f64::from(texel.w)).sum::<f64>();
+    let row_sums: Vec<f64> = texels.par_chunks(size).map(row_sum).collect();
+    let mean = row_sums.iter().sum::<f64>() / texels.len() as f64;
     let threshold = mean as f32;
     let excess = |texel: &Vec4| f64::from((texel.w - threshold).max(0.0));
     let mut lines: Vec<Line> = texels.par_chunks(size).map(|row| Line::new(row.iter().map(excess))).collect();
@@ -31,11 +34,9 @@ pub(super) fn build(picture: Picture, tables: &mut Tables) -> Sampling {
     if mean_excess <= 1e-4 * mean {
         return Sampling { threshold, ..Sampling::default() };
     }
-    let sums = tables.store(FLOATS, std::iter::repeat_n(0.0, lines.len() * (size + 1))).start;
+    let sum = |index: usize| lines[index / (size + 1)].sums[index % (size + 1)];
+    let sums = tables.store_in_parallel(FLOATS, (0..lines.len() * (size + 1)).into_par_iter().map(sum)).start;
     let guides = lines.iter().flat_map(|line| line.guide.iter().copied()).collect::<Vec<_>>();
-    for (row, line) in tables.flat.floats[sums as usize..].chunks_mut(size + 1).zip(lines) {
-        row.copy_from_slice(&line.sums);
-    }
     Sampling {
         threshold,
         density: (1.0 / (4.0 * PI * mean_excess)) as f32,
