@@ -18,7 +18,7 @@ mod tests;
 use device::Event;
 pub use device::{Activity, Device, DeviceOptions};
 pub use error::{GpuError, Result};
-use memory::{Buffer, Readback};
+use memory::{Buffer, Mirror, Readback};
 use module::{Kernel, Module};
 pub use optix::{Denoiser, Optix, TracerChoice};
 pub use ptx::Ptx;

@@ -3,6 +3,7 @@
 use crate::{Device, Event, Result};
 use bytemuck::AnyBitPattern;
 use cudarc::driver::{DriverError, result, sys};
+use std::cell::Cell;
 use std::ops::Range;
 
 /// Bytes on the card, aligned to 256. Dropping them waits for the stream, so no launch can outlive them.
@@ -119,35 +120,63 @@ impl Device {
     }
 }
 
-/// A value in pinned host memory, which the card can fill while the host goes on launching.
-pub struct Readback<T> {
+/// Uninitialised host memory, which the card fills at the bus's full speed and while the host goes on.
+struct Pinned<T> {
     device: Device,
-    value: *mut T,
-    copied: Option<Event>,
+    start: *mut T,
+    len: usize,
 }
 
 // SAFETY: the pointer is owned, like a box's.
-unsafe impl<T: Send> Send for Readback<T> {}
+unsafe impl<T: Send> Send for Pinned<T> {}
+
+impl<T> Pinned<T> {
+    fn new(device: &Device, len: usize) -> Result<Self> {
+        const { assert!(align_of::<T>() <= 256 && size_of::<T>() > 0) };
+        // SAFETY: an allocation touches nothing.
+        let start = device.call("pinning host memory", |_| unsafe { result::malloc_host(len * size_of::<T>(), 0) })?;
+        Ok(Self { device: device.clone(), start: start.cast(), len })
+    }
+
+    /// Queues a copy from the byte `offset`.
+    ///
+    /// # Safety
+    /// The host must leave the values alone until the copy has ended.
+    unsafe fn fill(&self, buffer: &Buffer, offset: usize) -> Result<()> {
+        let bytes = self.len * size_of::<T>();
+        let source = buffer.part(offset, bytes);
+        // SAFETY: both ends outlive the work on the stream.
+        let copy = |stream| unsafe { sys::cuMemcpyDtoHAsync_v2(self.start.cast(), source, bytes, stream) }.result();
+        self.device.call("copying results", copy)
+    }
+}
+
+impl<T> Drop for Pinned<T> {
+    fn drop(&mut self) {
+        // SAFETY: the allocation is ours, and the stream is idle.
+        self.device.release(|| unsafe { result::free_host(self.start.cast()) });
+    }
+}
+
+/// A value that the card can fill while the host goes on launching.
+pub struct Readback<T> {
+    value: Pinned<T>,
+    copied: Option<Event>,
+}
 
 impl<T: AnyBitPattern> Readback<T> {
     pub fn new(device: &Device) -> Result<Self> {
-        const { assert!(align_of::<T>() <= 256 && size_of::<T>() > 0) };
-        // SAFETY: an allocation touches nothing.
-        let value =
-            device.call("pinning host memory", |_| unsafe { result::malloc_host(size_of::<T>(), 0) })?.cast::<T>();
+        let value = Pinned::<T>::new(device, 1)?;
         // SAFETY: it is large enough, and aligned to 256.
-        unsafe { value.write(T::zeroed()) };
-        Ok(Self { device: device.clone(), value, copied: None })
+        unsafe { value.start.write(T::zeroed()) };
+        Ok(Self { value, copied: None })
     }
 
     /// Queues a copy from the byte `offset`.
     pub fn start(&mut self, buffer: &Buffer, offset: usize) -> Result<()> {
-        let source = buffer.part(offset, size_of::<T>());
-        // SAFETY: both ends outlive the work on the stream, and the host reads its end only after the event.
-        let copy =
-            |stream| unsafe { sys::cuMemcpyDtoHAsync_v2(self.value.cast(), source, size_of::<T>(), stream) }.result();
-        self.device.call("copying results", copy)?;
-        self.copied = Some(self.device.record_event()?);
+        // SAFETY: the host reads the value only after the event.
+        unsafe { self.value.fill(buffer, offset) }?;
+        self.copied = Some(self.value.device.record_event()?);
         Ok(())
     }
 
@@ -155,13 +184,34 @@ impl<T: AnyBitPattern> Readback<T> {
     pub fn wait(&self) -> Result<T> {
         self.copied.as_ref().map_or(Ok(()), Event::wait)?;
         // SAFETY: it is initialised, and no copy is under way.
-        Ok(unsafe { self.value.read() })
+        Ok(unsafe { self.value.start.read() })
     }
 }
 
-impl<T> Drop for Readback<T> {
-    fn drop(&mut self) {
-        // SAFETY: the allocation is ours, and the stream is idle.
-        self.device.release(|| unsafe { result::free_host(self.value.cast()) });
+/// The host's copy of a buffer. It is slow to make, and then far quicker than `Buffer::read`.
+pub struct Mirror<T> {
+    values: Pinned<T>,
+    is_current: Cell<bool>,
+}
+
+impl<T: AnyBitPattern> Mirror<T> {
+    pub fn new(buffer: &Buffer) -> Result<Self> {
+        Ok(Self { values: Pinned::new(&buffer.device, buffer.len / size_of::<T>())?, is_current: Cell::new(false) })
+    }
+
+    /// The buffer has changed, or is about to.
+    pub fn outdate(&mut self) {
+        self.is_current.set(false);
+    }
+
+    pub fn read(&self, buffer: &Buffer) -> Result<&[T]> {
+        if !self.is_current.get() {
+            // SAFETY: `outdate` has ended every borrow of the values, and the copy is waited for.
+            unsafe { self.values.fill(buffer, 0) }?;
+            buffer.device.synchronize("copying results")?;
+            self.is_current.set(true);
+        }
+        // SAFETY: the copy has filled them, and any bytes are a valid `T`.
+        Ok(unsafe { std::slice::from_raw_parts(self.values.start, self.values.len) })
     }
 }

@@ -189,6 +189,9 @@ impl Backend for Renderer {
     }
 
     fn pass(&mut self, pass: &Pass) -> Result<PassReport, BackendError> {
+        if let Some(Storage { mirror: Some(mirror), .. }) = &mut self.storage {
+            mirror.outdate();
+        }
         let (resident, storage, image @ Image { view, plan, .. }) = self.in_progress()?;
         let on_host = resident.scene.on_host(view);
         // SAFETY: `start_image` prepared the programs and the storage for this image, and the waves are the storage's.
@@ -256,12 +259,12 @@ impl Backend for Renderer {
 
     fn sums(&self) -> Result<Cow<'_, [f64]>, BackendError> {
         let (_, storage, _) = self.in_progress()?;
-        Ok(storage.read_sums()?.into())
+        Ok(storage.read_sums()?)
     }
 
     fn layer_sums(&self) -> Result<Cow<'_, [f64]>, BackendError> {
         let (_, storage, _) = self.in_progress()?;
-        Ok(storage.read_layer_sums()?.into())
+        Ok(storage.read_layer_sums()?)
     }
 
     fn release(&mut self) {

@@ -1,7 +1,8 @@
 //! The card's memory for an image: the film, and as large a wavefront as is useful and fits.
 
 use super::light_cache::FILLINGS;
-use crate::{Buffer, Device, Readback, Result};
+use crate::{Buffer, Device, Mirror, Readback, Result};
+use std::borrow::Cow;
 use std::cell::RefCell;
 use whitecap_shading::Table;
 use whitecap_shading::view::{Film, View};
@@ -20,6 +21,8 @@ const SAMPLES_PER_PATH: u32 = 16;
 const FEWEST_PATHS: u32 = 1 << 12;
 /// The host runs this many rounds ahead of the counts that it has seen.
 pub const ROUNDS_AHEAD: usize = 2;
+/// The system cannot page a mirror out.
+const MOST_MIRRORED_BYTES: usize = 1 << 30;
 
 const WAVEFRONT: &str = "wavefront";
 
@@ -34,6 +37,8 @@ pub struct Storage {
     geometry_queues: Buffer,
     /// The sums of the colours, and then those of the layers.
     sums: Buffer,
+    /// Of the sums, from the second image on: a sequence repays it.
+    pub mirror: Option<Mirror<f64>>,
     sum_count: usize,
     layer_sum_count: usize,
     /// See `Backend::choose_pixels`.
@@ -66,6 +71,7 @@ impl Storage {
             readbacks: RefCell::new(readbacks),
             geometry_queues,
             sums,
+            mirror: None,
             sum_count: 0,
             layer_sum_count: 0,
             chosen: None,
@@ -82,6 +88,13 @@ impl Storage {
 
     /// Prepares for an image that it suits, from nothing or from `earlier` sums.
     pub fn start(&mut self, plan: &Plan, view: &View, sum_count: usize, earlier: Option<&[f64]>) -> Result<()> {
+        match &mut self.mirror {
+            Some(mirror) => mirror.outdate(),
+            None if self.sum_count > 0 && self.sums.len() <= MOST_MIRRORED_BYTES => {
+                self.mirror = Mirror::new(&self.sums).ok()
+            }
+            None => {}
+        }
         self.sum_count = sum_count;
         self.layer_sum_count = layer_sum_count(view);
         self.chosen = None;
@@ -130,15 +143,20 @@ impl Storage {
         (address - self.state.address()) as usize
     }
 
-    pub fn read_sums(&self) -> Result<Vec<f64>> {
-        self.sums.read(0, self.sum_count)
+    pub fn read_sums(&self) -> Result<Cow<'_, [f64]>> {
+        self.read_film(0, self.sum_count)
     }
 
-    pub fn read_layer_sums(&self) -> Result<Vec<f64>> {
-        if self.layer_sum_count == 0 {
-            return Ok(Vec::new());
-        }
-        self.sums.read(self.sum_count * size_of::<f64>(), self.layer_sum_count)
+    pub fn read_layer_sums(&self) -> Result<Cow<'_, [f64]>> {
+        self.read_film(self.sum_count, self.layer_sum_count)
+    }
+
+    fn read_film(&self, first: usize, count: usize) -> Result<Cow<'_, [f64]>> {
+        Ok(match &self.mirror {
+            _ if count == 0 => Cow::default(),
+            Some(mirror) => mirror.read(&self.sums)?[first..][..count].into(),
+            None => self.sums.read(first * size_of::<f64>(), count)?.into(),
+        })
     }
 }
 

@@ -13,6 +13,8 @@ use whitecap_scene::Loaded;
 
 /// The flags that are about one image's progress.
 pub const ONE_IMAGE_FLAGS: [&str; 4] = ["checkpoint", "mse_reference_image", "sample_range", "debugstart"];
+/// To be saved, so that a disk that stalls for a moment does not hold up the render.
+const FRAMES_WAITING: usize = 2;
 
 #[derive(clap::Args)]
 #[group(id = "sequence")]
@@ -118,9 +120,9 @@ pub fn run(mut session: Session, views: &[LookAt]) -> Result<Exit> {
     }
     log::info!("Rendering {} of {} frames: {}", frames.len(), views.len(), session.renderer.description());
 
-    // One frame is saved while the next renders.
+    // Frames are saved while the next ones render.
     let start = Instant::now();
-    let (finished, to_save) = mpsc::sync_channel(0);
+    let (finished, to_save) = mpsc::sync_channel(FRAMES_WAITING);
     let (rendered, saved) = std::thread::scope(|scope| {
         let saver = scope.spawn(|| save_all(to_save));
         (render_all(&mut session, frames, finished), saver.join().expect("saving does not panic"))
