@@ -16,7 +16,7 @@ const NOTICE: &str = "\
 
 ";
 /// Fields that we leave at zero have these types, of which only the size matters.
-const OPAQUE: &str = "OptixBuildInput(CurveArray|SphereArray|OpacityMicromap|DisplacementMicromap)\
+const OPAQUE: &str = "OptixBuildInput(CurveArray|SphereArray|DisplacementMicromap)\
     |OptixProgramGroupCallables|OptixPayloadType|OptixModuleCompileBoundValueEntry";
 
 pub fn generate(include: &Path) -> Result {

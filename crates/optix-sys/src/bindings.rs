@@ -3,6 +3,8 @@
 
 pub const OPTIX_ABI_VERSION: u32 = 87;
 pub const OPTIX_ACCEL_BUFFER_BYTE_ALIGNMENT: u32 = 128;
+pub const OPTIX_OPACITY_MICROMAP_PREDEFINED_INDEX_FULLY_UNKNOWN_TRANSPARENT: i32 = -3;
+pub const OPTIX_OPACITY_MICROMAP_MAX_SUBDIVISION_LEVEL: u32 = 12;
 pub type CUdeviceptr = ::core::ffi::c_ulonglong;
 #[repr(C)]
 #[derive(Copy, Clone)]
@@ -79,11 +81,46 @@ pub type OptixIndicesFormat = ::core::ffi::c_uint;
 pub const OPTIX_VERTEX_FORMAT_FLOAT3: OptixVertexFormat = 8481;
 pub type OptixVertexFormat = ::core::ffi::c_uint;
 pub type OptixTransformFormat = ::core::ffi::c_uint;
+pub const OPTIX_OPACITY_MICROMAP_FORMAT_4_STATE: OptixOpacityMicromapFormat = 2;
+pub type OptixOpacityMicromapFormat = ::core::ffi::c_uint;
+pub const OPTIX_OPACITY_MICROMAP_ARRAY_INDEXING_MODE_INDEXED: OptixOpacityMicromapArrayIndexingMode = 2;
+pub type OptixOpacityMicromapArrayIndexingMode = ::core::ffi::c_uint;
 #[repr(C)]
-#[repr(align(8))]
-#[derive(Default, Copy, Clone)]
+#[derive(Copy, Clone)]
+pub struct OptixOpacityMicromapUsageCount {
+    pub count: ::core::ffi::c_uint,
+    pub subdivisionLevel: ::core::ffi::c_uint,
+    pub format: OptixOpacityMicromapFormat,
+}
+impl Default for OptixOpacityMicromapUsageCount {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
 pub struct OptixBuildInputOpacityMicromap {
-    pub _bindgen_opaque_blob: [u64; 6usize],
+    pub indexingMode: OptixOpacityMicromapArrayIndexingMode,
+    pub opacityMicromapArray: CUdeviceptr,
+    pub indexBuffer: CUdeviceptr,
+    pub indexSizeInBytes: ::core::ffi::c_uint,
+    pub indexStrideInBytes: ::core::ffi::c_uint,
+    pub indexOffset: ::core::ffi::c_uint,
+    pub numMicromapUsageCounts: ::core::ffi::c_uint,
+    pub micromapUsageCounts: *const OptixOpacityMicromapUsageCount,
+}
+impl Default for OptixBuildInputOpacityMicromap {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
 }
 #[repr(C)]
 #[repr(align(8))]
@@ -218,6 +255,64 @@ pub struct OptixInstance {
 pub const OPTIX_BUILD_FLAG_ALLOW_COMPACTION: OptixBuildFlags = 2;
 pub const OPTIX_BUILD_FLAG_PREFER_FAST_TRACE: OptixBuildFlags = 4;
 pub type OptixBuildFlags = ::core::ffi::c_uint;
+pub const OPTIX_OPACITY_MICROMAP_FLAG_PREFER_FAST_TRACE: OptixOpacityMicromapFlags = 1;
+pub type OptixOpacityMicromapFlags = ::core::ffi::c_uint;
+#[repr(C)]
+#[derive(Default, Copy, Clone)]
+pub struct OptixOpacityMicromapDesc {
+    pub byteOffset: ::core::ffi::c_uint,
+    pub subdivisionLevel: ::core::ffi::c_ushort,
+    pub format: ::core::ffi::c_ushort,
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct OptixOpacityMicromapHistogramEntry {
+    pub count: ::core::ffi::c_uint,
+    pub subdivisionLevel: ::core::ffi::c_uint,
+    pub format: OptixOpacityMicromapFormat,
+}
+impl Default for OptixOpacityMicromapHistogramEntry {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Copy, Clone)]
+pub struct OptixOpacityMicromapArrayBuildInput {
+    pub flags: ::core::ffi::c_uint,
+    pub inputBuffer: CUdeviceptr,
+    pub perMicromapDescBuffer: CUdeviceptr,
+    pub perMicromapDescStrideInBytes: ::core::ffi::c_uint,
+    pub numMicromapHistogramEntries: ::core::ffi::c_uint,
+    pub micromapHistogramEntries: *const OptixOpacityMicromapHistogramEntry,
+}
+impl Default for OptixOpacityMicromapArrayBuildInput {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[repr(C)]
+#[derive(Default, Copy, Clone)]
+pub struct OptixMicromapBufferSizes {
+    pub outputSizeInBytes: usize,
+    pub tempSizeInBytes: usize,
+}
+#[repr(C)]
+#[derive(Default, Copy, Clone)]
+pub struct OptixMicromapBuffers {
+    pub output: CUdeviceptr,
+    pub outputSizeInBytes: usize,
+    pub temp: CUdeviceptr,
+    pub tempSizeInBytes: usize,
+}
 pub const OPTIX_BUILD_OPERATION_BUILD: OptixBuildOperation = 8545;
 pub type OptixBuildOperation = ::core::ffi::c_uint;
 #[repr(C)]
@@ -655,8 +750,21 @@ pub struct OptixFunctionTable {
     >,
     pub unused_30: usize,
     pub unused_31: usize,
-    pub unused_32: usize,
-    pub unused_33: usize,
+    pub optixOpacityMicromapArrayComputeMemoryUsage: ::core::option::Option<
+        unsafe extern "C" fn(
+            context: OptixDeviceContext,
+            buildInput: *const OptixOpacityMicromapArrayBuildInput,
+            bufferSizes: *mut OptixMicromapBufferSizes,
+        ) -> OptixResult,
+    >,
+    pub optixOpacityMicromapArrayBuild: ::core::option::Option<
+        unsafe extern "C" fn(
+            context: OptixDeviceContext,
+            stream: *mut ::core::ffi::c_void,
+            buildInput: *const OptixOpacityMicromapArrayBuildInput,
+            buffers: *const OptixMicromapBuffers,
+        ) -> OptixResult,
+    >,
     pub unused_34: usize,
     pub unused_35: usize,
     pub unused_36: usize,

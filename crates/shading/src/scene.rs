@@ -110,6 +110,9 @@ scene! {
         primitives: shape::Primitive => "geometry",
         /// Each primitive's face in a Ptex file. Empty if no mesh names any.
         face_indices: u32 => "geometry",
+        /// One for each primitive, up to the last triangle whose alpha is an image.
+        opacity_maps: shape::OpacityMap => "geometry",
+        opacities: u32 => "geometry",
         shapes: shape::Shape => "geometry",
         quadrics: shape::Quadric => "geometry",
         curves: shape::Curve => "geometry",
@@ -175,16 +178,19 @@ impl FlatScene {
         macro_rules! share {
             ($($table:ident),*) => { $(self.$table.share_if_equal(&other.$table);)* };
         }
+        share!(opacity_maps, opacities);
         share!(
             vertices, primitives, shapes, quadrics, curves, placements, prototypes, instances, motions, texels, voxels
         );
     }
 
-    /// From which tables the two still share. Whether a triangle has an alpha test follows from its prototype's runs,
+    /// From which tables the two still share. Alpha shows in the prototypes' runs and in the opacity maps,
     /// so no acceleration structure depends on geometries or materials.
     pub fn rebuilt_since(&self, earlier: &Self) -> Rebuilt {
         let same_primitives = self.vertices.is_same(&earlier.vertices)
             && self.primitives.is_same(&earlier.primitives)
+            && self.opacity_maps.is_same(&earlier.opacity_maps)
+            && self.opacities.is_same(&earlier.opacities)
             && self.shapes.is_same(&earlier.shapes)
             && self.quadrics.is_same(&earlier.quadrics)
             && self.curves.is_same(&earlier.curves)

@@ -10,6 +10,7 @@ pub use intrinsics::launch_index;
 use whitecap_shading::memory::device::{load_parameter, load_read_only};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
 use whitecap_shading::scene::SceneData;
+use whitecap_shading::shape::Opacity;
 use whitecap_shading::{Features, NONE, Scene, bvh, shape};
 
 // Ray flags.
@@ -91,7 +92,9 @@ extern "ptx-kernel" fn __anyhit__alpha() {
         let (u, v) = intrinsics::triangle_barycentrics();
         let instance = instance(intrinsics::instance_id);
         let primitive = intrinsics::primitive_index();
-        if !shape::passes_alpha(scene(), &ray, &Hit { t: ray.t_max, instance, primitive, u, v }) {
+        let hit = Hit { t: ray.t_max, instance, primitive, u, v };
+        let opacity = Opacity::at(scene(), &hit);
+        if opacity == Opacity::Clear || opacity == Opacity::Unknown && !shape::passes_alpha(scene(), &ray, &hit) {
             intrinsics::ignore_intersection();
         }
     }

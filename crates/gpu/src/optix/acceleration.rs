@@ -5,6 +5,7 @@
 
 use super::Optix;
 use super::builder::{self, KIND};
+use super::micromaps::{Assignment, Micromaps};
 use super::pipeline::HitGroup;
 use crate::{Buffer, DeviceScene, Result};
 use glam::{Mat4, Vec3};
@@ -27,11 +28,22 @@ pub struct Acceleration {
     parts: BTreeMap<Part, OptixTraversableHandle>,
     parts_storage: Vec<Buffer>,
     top_level_storage: Vec<Buffer>,
+    micromaps: Option<Micromaps>,
 }
 
-/// Whether the scene needs no level of instances.
-pub fn is_one_mesh(scene: &FlatScene) -> bool {
-    scene.instances.is_empty() && scene.prototypes.first().is_none_or(|world| world.shapes.len == 0)
+/// What a pipeline must know of the structures that it traverses, besides the scene's features.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Graph {
+    /// Without a level of instances.
+    pub is_one_mesh: bool,
+    pub has_micromaps: bool,
+}
+
+impl Graph {
+    pub fn of(scene: &FlatScene) -> Self {
+        let has_shapes = scene.prototypes.first().is_some_and(|world| world.shapes.len > 0);
+        Self { is_one_mesh: scene.instances.is_empty() && !has_shapes, has_micromaps: !scene.opacity_maps.is_empty() }
+    }
 }
 
 /// What one bottom-level structure holds.
@@ -93,7 +105,7 @@ impl Acceleration {
         }
         self.root = match placements.first() {
             None => 0,
-            Some(world) if is_one_mesh(scene.flat()) => self.parts[&world.part],
+            Some(world) if Graph::of(scene.flat()).is_one_mesh => self.parts[&world.part],
             Some(_) => self.build_top_level(optix, &placements)?,
         };
         Ok(self)
@@ -116,12 +128,24 @@ impl Acceleration {
         let box_addresses: Vec<u64> = box_offsets.iter().map(|offset| boxes.address() + offset).collect();
         let vertices = on_card.vertices.address();
 
+        if self.micromaps.is_none() && Graph::of(scene.flat()).has_micromaps {
+            self.micromaps = Some(Micromaps::build(optix, host)?);
+        }
+        let mut assignments = BTreeMap::new();
+        for part in &parts {
+            if let (Some(micromaps), &Part::Triangles { prototype }) = (&self.micromaps, part) {
+                assignments
+                    .insert(prototype, micromaps.assign(optix, host, host.prototypes()[prototype].alpha_triangles)?);
+            }
+        }
+
         let inputs = |(part, boxes): (&Part, &u64)| match *part {
             Part::Triangles { prototype } => {
                 let runs = host.prototypes()[prototype];
-                let runs = [(runs.opaque_triangles, &OPAQUE), (runs.alpha_triangles, &ALPHA_TESTED)].into_iter();
-                let filled = runs.filter(|(run, _)| run.len > 0);
-                filled.map(|(run, flags)| triangles(&on_card, &vertices, run, flags)).collect()
+                let micromaps = assignments.get(&prototype);
+                let runs = [(runs.opaque_triangles, &OPAQUE, None), (runs.alpha_triangles, &ALPHA_TESTED, micromaps)];
+                let filled = runs.into_iter().filter(|(run, ..)| run.len > 0);
+                filled.map(|(run, flags, micromaps)| triangles(&on_card, &vertices, run, flags, micromaps)).collect()
             }
             Part::Shapes { prototype } => vec![custom_primitives(boxes, host.prototypes()[prototype].shapes)],
             Part::MotionBox => vec![custom_primitives(boxes, Span { start: 0, len: 1 })],
@@ -178,7 +202,13 @@ impl Part {
     }
 }
 
-fn triangles(scene: &SceneData, vertices: &u64, run: Span, flags: &'static u32) -> OptixBuildInput {
+fn triangles(
+    scene: &SceneData,
+    vertices: &u64,
+    run: Span,
+    flags: &'static u32,
+    micromaps: Option<&Assignment>,
+) -> OptixBuildInput {
     const { assert!(std::mem::offset_of!(Vertex, position) == 0 && std::mem::offset_of!(Primitive, indices) == 0) };
     let mut input = OptixBuildInput { type_: sys::OPTIX_BUILD_INPUT_TYPE_TRIANGLES, ..Default::default() };
     input.__bindgen_anon_1.triangleArray = sys::OptixBuildInputTriangleArray {
@@ -193,6 +223,7 @@ fn triangles(scene: &SceneData, vertices: &u64, run: Span, flags: &'static u32) 
         flags,
         numSbtRecords: 1,
         primitiveIndexOffset: run.start,
+        opacityMicromap: micromaps.map(Assignment::input).unwrap_or_default(),
         ..Default::default()
     };
     input

@@ -4,6 +4,7 @@ mod acceleration;
 mod builder;
 mod choice;
 mod denoiser;
+mod micromaps;
 mod pipeline;
 #[cfg(test)]
 mod tests;

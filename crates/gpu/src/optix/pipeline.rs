@@ -1,5 +1,6 @@
 //! The compiled OptiX programs. Rays only traverse, so there are no closest-hit or miss programs to run.
 
+use super::acceleration::Graph;
 use super::{Optix, Owned};
 use crate::error::Failure;
 use crate::module::CompilerLog;
@@ -31,8 +32,8 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(optix: &Optix, ptx: Ptx, features: Features, one_mesh: bool, programs: &[String]) -> Result<Self> {
-        let compiler = Compiler { optix, ptx, features, options: compile_options(features, one_mesh) };
+    pub fn new(optix: &Optix, ptx: Ptx, features: Features, graph: Graph, programs: &[String]) -> Result<Self> {
+        let compiler = Compiler { optix, ptx, features, options: compile_options(features, graph) };
         let module = compiler.module()?;
         let groups = compiler.groups(&module, programs)?;
         let pipeline = compiler.link(&groups)?;
@@ -48,11 +49,11 @@ impl Pipeline {
     }
 }
 
-fn compile_options(features: Features, one_mesh: bool) -> sys::OptixPipelineCompileOptions {
+fn compile_options(features: Features, graph: Graph) -> sys::OptixPipelineCompileOptions {
     let has_custom = features.intersects(Features::SHAPES | Features::MOVING_INSTANCES);
     let custom = if has_custom { sys::OPTIX_PRIMITIVE_TYPE_FLAGS_CUSTOM } else { 0 };
     sys::OptixPipelineCompileOptions {
-        traversableGraphFlags: match one_mesh {
+        traversableGraphFlags: match graph.is_one_mesh {
             true => sys::OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_SINGLE_GAS,
             false => sys::OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_SINGLE_LEVEL_INSTANCING,
         },
@@ -61,6 +62,7 @@ fn compile_options(features: Features, one_mesh: bool) -> sys::OptixPipelineComp
         numAttributeValues: 3,
         pipelineLaunchParamsVariableName: c"params".as_ptr(),
         usesPrimitiveTypeFlags: (sys::OPTIX_PRIMITIVE_TYPE_FLAGS_TRIANGLE | custom) as u32,
+        allowOpacityMicromaps: graph.has_micromaps.into(),
         ..Default::default()
     }
 }

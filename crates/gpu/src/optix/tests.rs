@@ -154,7 +154,8 @@ fn optix_explains_altered_ptx() {
     let optix = Optix::open(&device()).unwrap();
     // OptiX takes no notice of the version.
     for (text, remedy) in &altered(Ptx::OPTIX)[1..] {
-        let pipeline = Pipeline::new(&optix, Ptx { text, ..Ptx::OPTIX }, Features::EMPTY, true, &[PROBE.into()]);
+        let pipeline =
+            Pipeline::new(&optix, Ptx { text, ..Ptx::OPTIX }, Features::EMPTY, Default::default(), &[PROBE.into()]);
         assert_explained(pipeline.err(), remedy);
     }
 }

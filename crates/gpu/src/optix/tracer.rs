@@ -1,7 +1,7 @@
 //! A scene that OptiX can trace, and the launches of its ray-generation programs.
 
 use super::Optix;
-use super::acceleration::{Acceleration, is_one_mesh};
+use super::acceleration::{Acceleration, Graph};
 use super::pipeline::{Header, Pipeline};
 use crate::{Buffer, DeviceScene, Ptx, Result};
 use whitecap_optix_sys::{self as sys, function};
@@ -26,8 +26,8 @@ pub struct RayPrograms {
 pub struct OptixTracer {
     optix: Optix,
     programs: RayPrograms,
-    /// Whether the pipeline is compiled for a scene without a level of instances.
-    is_one_mesh: bool,
+    /// What the pipeline is compiled for.
+    graph: Graph,
     pipeline: Pipeline,
     acceleration: Acceleration,
     records: Buffer,
@@ -46,15 +46,15 @@ pub enum Fault {
 
 impl OptixTracer {
     pub fn new(optix: &Optix, scene: &DeviceScene, programs: RayPrograms) -> Result<Self> {
-        let is_one_mesh = is_one_mesh(scene.flat());
+        let graph = Graph::of(scene.flat());
         let (pipeline, acceleration) = rayon::join(
-            || Pipeline::new(optix, Ptx::OPTIX, programs.features, is_one_mesh, &programs.names),
+            || Pipeline::new(optix, Ptx::OPTIX, programs.features, graph, &programs.names),
             || Acceleration::default().updated(optix, scene),
         );
         let mut tracer = Self {
             optix: optix.clone(),
             programs,
-            is_one_mesh,
+            graph,
             pipeline: pipeline?,
             acceleration: acceleration?,
             records: optix.device().alloc("shader binding table", 0)?,
@@ -67,11 +67,11 @@ impl OptixTracer {
 
     /// Follows an edit that has been applied to `scene`.
     pub fn updated(mut self, scene: &DeviceScene, rebuilt: Rebuilt, programs: RayPrograms) -> Result<Self> {
-        let is_one_mesh = is_one_mesh(scene.flat());
-        if programs != self.programs || is_one_mesh != self.is_one_mesh {
-            self.pipeline = Pipeline::new(&self.optix, Ptx::OPTIX, programs.features, is_one_mesh, &programs.names)?;
+        let graph = Graph::of(scene.flat());
+        if programs != self.programs || graph != self.graph {
+            self.pipeline = Pipeline::new(&self.optix, Ptx::OPTIX, programs.features, graph, &programs.names)?;
             self.programs = programs;
-            self.is_one_mesh = is_one_mesh;
+            self.graph = graph;
         } else if rebuilt == Rebuilt::Nothing {
             return Ok(self);
         }

@@ -4,7 +4,7 @@ use super::stack::Group;
 use super::{BoxTest, LeafHeader, Slabs, Stack};
 use crate::ray::{Hit, Ray};
 use crate::shape::sheared::{Pair, ShearedRay};
-use crate::shape::{intersect_shape, passes_alpha};
+use crate::shape::{Opacity, intersect_shape, passes_alpha};
 use crate::{Features, IS_GPU, NONE, Scene};
 use core::hint::select_unpredictable;
 use glam::Vec3;
@@ -171,10 +171,12 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
                 let (t, u, v) = pair.crossing(is_second, own(&header.turns));
                 let hit = Hit { t, instance: self.instance, primitive: split_tag(own(&header.tags)).1, u, v };
                 if (t > 0.0) & (t < self.hit.t) {
-                    if has_alpha && !tests_alpha {
+                    let opacity = if has_alpha { Opacity::at(scene, &hit) } else { Opacity::Opaque };
+                    let needs_test = opacity == Opacity::Unknown;
+                    if needs_test && !tests_alpha {
                         return false;
                     }
-                    if !has_alpha || passes_alpha(scene, &self.ray(), &hit) {
+                    if opacity == Opacity::Opaque || needs_test && passes_alpha(scene, &self.ray(), &hit) {
                         self.hit = hit;
                     }
                 }

@@ -2,6 +2,7 @@
 
 mod analytic;
 mod footprint;
+mod opacity;
 pub mod sheared;
 mod surface;
 pub mod triangle;
@@ -13,6 +14,7 @@ use crate::texture::{FloatSlot, TextureContext};
 use crate::{Features, NONE, Scene, Span};
 pub use analytic::{Curve, CurveKind, CurvePiece, Patch, Quadric, QuadricKind, Shape, ShapeHit, Sphere};
 use glam::Vec3;
+pub use opacity::{Opacity, OpacityMap};
 pub use surface::{Derivatives, Surface};
 
 /// In render space, or in its prototype's space.

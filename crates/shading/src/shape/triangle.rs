@@ -10,6 +10,15 @@ pub fn vertices(scene: Scene, [a, b, c]: [u32; 3]) -> [Vertex; 3] {
     [scene.vertices().at(a), scene.vertices().at(b), scene.vertices().at(c)]
 }
 
+/// The texture coordinates of the corners.
+#[inline(always)]
+pub fn uvs(geometry: &Geometry, [a, b, c]: &[Vertex; 3]) -> [Vec2; 3] {
+    match geometry.is(Geometry::HAS_UVS) {
+        true => [vec2(a.u, a.v), vec2(b.u, b.v), vec2(c.u, c.v)],
+        false => [Vec2::ZERO, Vec2::X, Vec2::ONE],
+    }
+}
+
 /// See `Surface::clearance`. It covers the rounding of the position and that of a tracer's test, which grows with the
 /// triangle's size.
 #[inline(always)]
@@ -36,10 +45,9 @@ pub fn surface(scene: Scene, geometry: &Geometry, indices: [u32; 3], u: f32, v: 
             normal = face_forward(normal, shading_normal);
         }
     }
-    let (first_uv, step1, step2) = match geometry.is(Geometry::HAS_UVS) {
-        true => (vec2(a.u, a.v), vec2(b.u - a.u, b.v - a.v), vec2(c.u - a.u, c.v - a.v)),
-        false => (Vec2::ZERO, Vec2::X, Vec2::ONE),
-    };
+    let [first_uv, second_uv, third_uv] = uvs(geometry, &[a, b, c]);
+    let step1 = second_uv - first_uv;
+    let step2 = third_uv - first_uv;
     let mut surface = Surface {
         position: a.position + (edge1 * u + edge2 * v),
         clearance: clearance(a.position, edge1, edge2, normal),

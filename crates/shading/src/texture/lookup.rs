@@ -49,8 +49,8 @@ pub struct ImageLookup {
 #[inline(never)]
 pub fn number(scene: Scene, lookup: u32, uv: Vec2, steps: Vec4) -> f32 {
     let lookup = scene.image_lookups().at(lookup);
-    let value = lookup.filtered(scene, uv, steps).element_sum() * (1.0 / 3.0) * lookup.scale;
-    if lookup.invert { (1.0 - value).max(0.0) } else { value }
+    let value = lookup.unclamped_number(lookup.filtered(scene, uv, steps));
+    if lookup.invert { value.max(0.0) } else { value }
 }
 
 /// The coefficients and scale of a `SpectralCurve`.
@@ -77,6 +77,13 @@ impl Meaning {
 }
 
 impl ImageLookup {
+    /// It is affine, so a blend of texels lies between their own numbers.
+    #[inline(always)]
+    pub fn unclamped_number(&self, rgb: Vec3) -> f32 {
+        let value = rgb.element_sum() * (1.0 / 3.0) * self.scale;
+        if self.invert { 1.0 - value } else { value }
+    }
+
     #[inline(always)]
     fn filtered(self, scene: Scene, uv: Vec2, steps: Vec4) -> Vec3 {
         let Self { image, wrap, filter, .. } = self;

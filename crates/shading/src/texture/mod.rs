@@ -118,6 +118,11 @@ impl FloatSlot {
         (self.texture == Texture::NONE).then_some(self.value)
     }
 
+    /// Its entry in the scene's image lookups, if it is a single lookup.
+    pub fn as_lookup(&self) -> Option<u32> {
+        (self.texture.0 < Texture::GRAPH).then(|| self.texture.index())
+    }
+
     /// What `evaluate` needs.
     pub fn features(&self) -> Features {
         self.texture.features()

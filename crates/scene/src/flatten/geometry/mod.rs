@@ -8,6 +8,7 @@ mod curve;
 mod displacement;
 mod instances;
 mod mesh;
+mod opacity;
 mod origins;
 mod oversized;
 mod patch;
@@ -281,6 +282,8 @@ impl Layout {
         flat.placements = collected.placements.into();
         flat.primitives = primitives.into();
         flat.face_indices = face_indices.into();
+        flat.opacity_maps = Default::default();
+        flat.opacities = Default::default();
         flat.prototypes = prototypes.into();
         flat.geometries = list.iter().map(bare_geometry).collect();
         self.batches = Arc::new(list);
@@ -289,6 +292,7 @@ impl Layout {
     /// Gives each geometry its material and alpha, writing only those that change, and sums up what they use.
     fn update_surfaces(&mut self, flat: &mut FlatScene) {
         let mut usage = Usage::default();
+        let mut has_new_alpha = false;
         for (index, batch) in self.batches.iter().enumerate() {
             let SurfaceAttributes { material, inside, outside, alpha, .. } = batch.surface;
             let alpha = self.alphas.slot(alpha);
@@ -303,6 +307,7 @@ impl Layout {
                 features |= Features::ALPHA | alpha.features() & !Features::DERIVATIVES;
             }
             let old = flat.geometries[index];
+            has_new_alpha |= old.alpha != alpha;
             if old.material != material.0 || old.flags != flags || old.alpha != alpha {
                 flat.geometries[index] = Geometry { material: material.0, flags, alpha, ..old };
             }
@@ -316,6 +321,9 @@ impl Layout {
             }
         }
         self.usage = Arc::new(usage);
+        if has_new_alpha {
+            opacity::classify(flat);
+        }
     }
 }
 
