@@ -13,14 +13,10 @@ const OPTIX_CALLS: &[&str] = &[
     "get_object_ray_direction",
     "get_object_ray_origin",
     "get_payload",
-    "get_ray_flags",
     "get_ray_tmax",
     "get_sbt_data_ptr_64",
     "get_triangle_barycentrics",
-    "get_world_ray_direction",
-    "get_world_ray_origin",
     "hitobject_get_attribute",
-    "hitobject_get_hitkind",
     "hitobject_get_instance_id",
     "hitobject_get_primitive_idx",
     "hitobject_get_ray_tmax",
@@ -29,7 +25,7 @@ const OPTIX_CALLS: &[&str] = &[
     "ignore_intersection",
     "read_instance_id",
     "read_primitive_idx",
-    "report_intersection_3",
+    "report_intersection_2",
 ];
 
 fn root() -> PathBuf {

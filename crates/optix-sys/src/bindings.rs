@@ -3,6 +3,7 @@
 
 pub const OPTIX_ABI_VERSION: u32 = 87;
 pub const OPTIX_ACCEL_BUFFER_BYTE_ALIGNMENT: u32 = 128;
+pub const OPTIX_TRANSFORM_BYTE_ALIGNMENT: u32 = 64;
 pub const OPTIX_OPACITY_MICROMAP_PREDEFINED_INDEX_FULLY_UNKNOWN_TRANSPARENT: i32 = -3;
 pub const OPTIX_OPACITY_MICROMAP_MAX_SUBDIVISION_LEVEL: u32 = 12;
 pub type CUdeviceptr = ::core::ffi::c_ulonglong;
@@ -363,6 +364,8 @@ impl Default for OptixAccelEmitDesc {
         }
     }
 }
+pub const OPTIX_TRAVERSABLE_TYPE_SRT_MOTION_TRANSFORM: OptixTraversableType = 8643;
+pub type OptixTraversableType = ::core::ffi::c_uint;
 pub const OPTIX_PIXEL_FORMAT_FLOAT3: OptixPixelFormat = 8707;
 pub type OptixPixelFormat = ::core::ffi::c_uint;
 #[repr(C)]
@@ -461,6 +464,7 @@ pub struct OptixDenoiserSizes {
     pub computeIntensitySizeInBytes: usize,
     pub internalGuideLayerPixelSizeInBytes: usize,
 }
+pub const OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_ANY: OptixTraversableGraphFlags = 0;
 pub const OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_SINGLE_GAS: OptixTraversableGraphFlags = 1;
 pub const OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_SINGLE_LEVEL_INSTANCING: OptixTraversableGraphFlags = 2;
 pub type OptixTraversableGraphFlags = ::core::ffi::c_uint;
@@ -623,6 +627,17 @@ pub struct OptixShaderBindingTable {
     pub callablesRecordStrideInBytes: ::core::ffi::c_uint,
     pub callablesRecordCount: ::core::ffi::c_uint,
 }
+#[repr(C)]
+#[derive(Default, Copy, Clone)]
+pub struct OptixStackSizes {
+    pub cssRG: ::core::ffi::c_uint,
+    pub cssMS: ::core::ffi::c_uint,
+    pub cssCH: ::core::ffi::c_uint,
+    pub cssAH: ::core::ffi::c_uint,
+    pub cssIS: ::core::ffi::c_uint,
+    pub cssCC: ::core::ffi::c_uint,
+    pub dssDC: ::core::ffi::c_uint,
+}
 pub type OptixQueryFunctionTableOptions = ::core::ffi::c_uint;
 pub type OptixQueryFunctionTable_t = ::core::option::Option<
     unsafe extern "C" fn(
@@ -695,7 +710,13 @@ pub struct OptixFunctionTable {
     >,
     pub optixProgramGroupDestroy:
         ::core::option::Option<unsafe extern "C" fn(programGroup: OptixProgramGroup) -> OptixResult>,
-    pub unused_20: usize,
+    pub optixProgramGroupGetStackSize: ::core::option::Option<
+        unsafe extern "C" fn(
+            programGroup: OptixProgramGroup,
+            stackSizes: *mut OptixStackSizes,
+            pipeline: OptixPipeline,
+        ) -> OptixResult,
+    >,
     pub optixPipelineCreate: ::core::option::Option<
         unsafe extern "C" fn(
             context: OptixDeviceContext,
@@ -709,7 +730,15 @@ pub struct OptixFunctionTable {
         ) -> OptixResult,
     >,
     pub optixPipelineDestroy: ::core::option::Option<unsafe extern "C" fn(pipeline: OptixPipeline) -> OptixResult>,
-    pub unused_23: usize,
+    pub optixPipelineSetStackSize: ::core::option::Option<
+        unsafe extern "C" fn(
+            pipeline: OptixPipeline,
+            directCallableStackSizeFromTraversal: ::core::ffi::c_uint,
+            directCallableStackSizeFromState: ::core::ffi::c_uint,
+            continuationStackSize: ::core::ffi::c_uint,
+            maxTraversableGraphDepth: ::core::ffi::c_uint,
+        ) -> OptixResult,
+    >,
     pub optixAccelComputeMemoryUsage: ::core::option::Option<
         unsafe extern "C" fn(
             context: OptixDeviceContext,
@@ -749,7 +778,14 @@ pub struct OptixFunctionTable {
         ) -> OptixResult,
     >,
     pub unused_30: usize,
-    pub unused_31: usize,
+    pub optixConvertPointerToTraversableHandle: ::core::option::Option<
+        unsafe extern "C" fn(
+            onDevice: OptixDeviceContext,
+            pointer: CUdeviceptr,
+            traversableType: OptixTraversableType,
+            traversableHandle: *mut OptixTraversableHandle,
+        ) -> OptixResult,
+    >,
     pub optixOpacityMicromapArrayComputeMemoryUsage: ::core::option::Option<
         unsafe extern "C" fn(
             context: OptixDeviceContext,

@@ -43,6 +43,28 @@ impl Motion {
         Placement { render_from_object, object_from_render: inverse(&render_from_object) }
     }
 
+    /// How far from `placement_at` a tracer that blends keys of its own may put a point of the object.
+    #[inline(always)]
+    pub fn slack(&self, point: Vec3) -> f32 {
+        let size = Vec3::splat(point.abs().max_element());
+        32.0 * f32::EPSILON * (self.start.abs().point(size) + self.change.abs().point(size)).max_element()
+    }
+
+    /// When it starts and ends.
+    pub fn times(&self) -> [f32; 2] {
+        [self.start_time, self.start_time + 1.0 / self.inverse_duration]
+    }
+
+    /// `render_from_object` in doubles, for a `progress` from zero to one.
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub fn exactly_at(&self, progress: f64) -> glam::DAffine3 {
+        use glam::{DAffine3, DMat3, DQuat, Mat4};
+        let (sin, cos) = (f64::from(self.angle) * progress).sin_cos();
+        let rotation = DQuat::from_vec4(self.arc[0].as_dvec4() * cos + self.arc[1].as_dvec4() * sin).normalize();
+        let rest = Mat4::from(self.start).as_dmat4() + Mat4::from(self.change).as_dmat4() * progress;
+        DAffine3::from_mat3_translation(DMat3::from_quat(rotation) * DMat3::from_mat4(rest), rest.w_axis.truncate())
+    }
+
     /// A box around all the places that `object` visits.
     pub fn swept_bounds(&self, object: Bounds) -> Bounds {
         const STEPS: u32 = 16;

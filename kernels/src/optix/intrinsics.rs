@@ -42,7 +42,6 @@ queries! {
 
     // In intersection and any-hit programs.
     fn payload<INDEX> -> u32 = "get_payload";
-    fn ray_flags -> u32 = "get_ray_flags";
     /// The nearest hit so far, or in an any-hit program the candidate.
     fn ray_t_max -> f32 = "get_ray_tmax";
     fn instance_id -> u32 = "read_instance_id";
@@ -51,16 +50,9 @@ queries! {
     // After `traverse`. A triangle's first two attributes are its barycentrics.
     fn is_hit -> u32 = "hitobject_is_hit";
     fn hit_t -> f32 = "hitobject_get_ray_tmax";
-    fn hit_kind -> u32 = "hitobject_get_hitkind";
     fn hit_instance_id -> u32 = "hitobject_get_instance_id";
     fn hit_primitive_index -> u32 = "hitobject_get_primitive_idx";
     fn hit_attribute<INDEX> -> u32 = "hitobject_get_attribute";
-}
-
-/// The origin and direction in render space.
-#[inline(always)]
-pub fn world_ray() -> (Vec3, Vec3) {
-    (query!(Vec3: "get_world_ray_origin"), query!(Vec3: "get_world_ray_direction"))
 }
 
 /// The origin and direction in the space of the current prototype.
@@ -98,33 +90,32 @@ pub fn ignore_intersection() {
     unsafe { asm!("call _optix_ignore_intersection, ();", options(nostack)) };
 }
 
-/// `kind` is below 128.
 #[inline(always)]
-pub fn report_intersection(t: f32, kind: u32, [a, b, c]: [u32; 3]) {
+pub fn report_intersection(t: f32, u: f32, v: f32) {
     // SAFETY: it changes only OptiX's own state.
     unsafe {
         asm!(
-            "{{ .reg .f32 %t; mov.b32 %t, {1}; call ({0}), _optix_report_intersection_3, (%t, {2}, {3}, {4}, {5}); }}",
-            out(reg32) _, in(reg32) t, in(reg32) kind, in(reg32) a, in(reg32) b, in(reg32) c, options(nostack),
+            "{{ .reg .f32 %t; mov.b32 %t, {1}; call ({0}), _optix_report_intersection_2, (%t, {kind}, {2}, {3}); }}",
+            out(reg32) _, in(reg32) t, in(reg32) u, in(reg32) v, kind = in(reg32) 0u32, options(nostack),
         )
     };
 }
 
-/// The call always takes and returns 32 payload registers. We use the first two, and ignore what comes back.
+/// The call always takes and returns 32 payload registers. We use the first, and ignore what comes back.
 macro_rules! traverse_call {
     ($($unused:literal)*) => {
         concat!(
-            "call (%out0, %out1", $(", %out", $unused,)* "), _optix_hitobject_traverse, ({zero}, {root}, ",
-            // Origin, direction, least t, greatest t and OptiX's own time.
-            "%ox, %oy, %oz, %dx, %dy, %dz, %nought, %far, %nought, ",
+            "call (%out0", $(", %out", $unused,)* "), _optix_hitobject_traverse, ({zero}, {root}, ",
+            // Origin, direction, least t, greatest t and time.
+            "%ox, %oy, %oz, %dx, %dy, %dz, %nought, %far, %time, ",
             // After the flags: the offset and stride among hit groups, the miss program and the payload's length.
-            "{mask}, {flags}, {zero}, {zero}, {zero}, {two}, {time}, {key}", $(", {zero}", traverse_call!(@drop $unused),)* ");"
+            "{mask}, {flags}, {zero}, {zero}, {zero}, {one}, {key}", $(", {zero}", traverse_call!(@drop $unused),)* ");"
         )
     };
     (@drop $unused:literal) => { "" };
 }
 
-/// Finds a hit without running a closest-hit or miss program. The payload is the ray's time and key.
+/// Finds a hit without running a closest-hit or miss program. The payload is the ray's key.
 ///
 /// # Safety
 /// `root` must be a live acceleration structure that suits the pipeline, or zero.
@@ -134,14 +125,14 @@ pub unsafe fn traverse(root: u64, ray: &Ray, flags: u32) {
     // SAFETY: the caller's promise. The hit programs write no memory.
     unsafe {
         asm!(
-            "{{ .reg .b32 %out<32>; .reg .f32 %ox, %oy, %oz, %dx, %dy, %dz, %nought, %far;",
+            "{{ .reg .b32 %out<32>; .reg .f32 %ox, %oy, %oz, %dx, %dy, %dz, %nought, %far, %time;",
             "mov.b32 %ox, {}; mov.b32 %oy, {}; mov.b32 %oz, {}; mov.b32 %dx, {}; mov.b32 %dy, {}; mov.b32 %dz, {};",
-            "mov.f32 %nought, 0f00000000; mov.b32 %far, {};",
-            traverse_call!(2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31),
+            "mov.f32 %nought, 0f00000000; mov.b32 %far, {}; mov.b32 %time, {time};",
+            traverse_call!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31),
             "}}",
             in(reg32) o.x, in(reg32) o.y, in(reg32) o.z, in(reg32) d.x, in(reg32) d.y, in(reg32) d.z, in(reg32) ray.t_max,
-            root = in(reg64) root, flags = in(reg32) flags, time = in(reg32) ray.time.to_bits(), key = in(reg32) ray.key,
-            zero = in(reg32) 0u32, two = in(reg32) 2u32, mask = in(reg32) 255u32, options(nomem, nostack),
+            root = in(reg64) root, flags = in(reg32) flags, time = in(reg32) ray.time, key = in(reg32) ray.key,
+            zero = in(reg32) 0u32, one = in(reg32) 1u32, mask = in(reg32) 255u32, options(nomem, nostack),
         )
     };
 }

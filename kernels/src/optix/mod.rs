@@ -1,25 +1,20 @@
 //! The programs of the OptiX pipeline: the tracer, the hit programs behind it, and the stages that use it.
 //!
-//! A ray's payload is its time and key. A hit's attributes are u, v and, in a moving instance, the primitive.
+//! A ray's payload is its key, and a hit's attributes are u and v.
 
 mod intrinsics;
 mod stages;
 
-use glam::Vec3;
 pub use intrinsics::launch_index;
 use whitecap_shading::memory::device::{load_parameter, load_read_only};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
 use whitecap_shading::scene::SceneData;
 use whitecap_shading::shape::Opacity;
-use whitecap_shading::{Features, NONE, Scene, bvh, shape};
+use whitecap_shading::{Features, NONE, Scene, shape};
 
 // Ray flags.
 const DISABLE_ANY_HIT: u32 = 1;
 const TERMINATE_ON_FIRST_HIT: u32 = 4;
-
-// Kinds of hit, apart from triangles.
-const SHAPE: u32 = 0;
-const MOVING_INSTANCE: u32 = 1;
 
 #[inline(always)]
 fn scene() -> Scene<'static> {
@@ -47,11 +42,10 @@ impl Tracer for OptixTracer {
         if !Self::traverse(ray, 0) {
             return Hit::MISS;
         }
-        let moving = scene().has(Features::MOVING_INSTANCES) && intrinsics::hit_kind() == MOVING_INSTANCE;
         Hit {
             t: intrinsics::hit_t(),
             instance: instance(intrinsics::hit_instance_id),
-            primitive: if moving { intrinsics::hit_attribute::<2>() } else { intrinsics::hit_primitive_index() },
+            primitive: intrinsics::hit_primitive_index(),
             u: f32::from_bits(intrinsics::hit_attribute::<0>()),
             v: f32::from_bits(intrinsics::hit_attribute::<1>()),
         }
@@ -66,21 +60,14 @@ impl Tracer for OptixTracer {
 /// An instance's id is its index plus one, and the id of all other geometry is zero.
 #[inline(always)]
 fn instance(id: impl FnOnce() -> u32) -> u32 {
-    if scene().has(Features::INSTANCES | Features::MOVING_INSTANCES) { id().wrapping_sub(1) } else { NONE }
+    if scene().has(Features::INSTANCES) { id().wrapping_sub(1) } else { NONE }
 }
 
+/// The ray in the space of the current prototype, where nothing depends on its time.
 #[inline(always)]
-fn current_ray((origin, direction): (Vec3, Vec3)) -> Ray {
-    let time = f32::from_bits(intrinsics::payload::<0>());
-    let key = intrinsics::payload::<1>();
-    Ray { origin, direction, t_max: intrinsics::ray_t_max(), time, key }
-}
-
-#[inline(always)]
-fn report(hit: Option<Hit>, kind: u32) {
-    if let Some(hit) = hit {
-        intrinsics::report_intersection(hit.t, kind, [hit.u.to_bits(), hit.v.to_bits(), hit.primitive]);
-    }
+fn object_ray() -> Ray {
+    let (origin, direction) = intrinsics::object_ray();
+    Ray { origin, direction, t_max: intrinsics::ray_t_max(), time: 0.0, key: intrinsics::payload::<0>() }
 }
 
 // OptiX compiles every program of a module. The guards empty those that the pipeline leaves out.
@@ -88,7 +75,7 @@ fn report(hit: Option<Hit>, kind: u32) {
 #[unsafe(no_mangle)]
 extern "ptx-kernel" fn __anyhit__alpha() {
     if scene().has(Features::ALPHA) {
-        let ray = current_ray(intrinsics::object_ray());
+        let ray = object_ray();
         let (u, v) = intrinsics::triangle_barycentrics();
         let instance = instance(intrinsics::instance_id);
         let primitive = intrinsics::primitive_index();
@@ -103,20 +90,11 @@ extern "ptx-kernel" fn __anyhit__alpha() {
 #[unsafe(no_mangle)]
 extern "ptx-kernel" fn __intersection__shape() {
     if scene().has(Features::SHAPES) {
-        let ray = current_ray(intrinsics::object_ray());
+        let ray = object_ray();
         let instance = instance(intrinsics::instance_id);
-        report(shape::intersect_shape(scene(), &ray, instance, intrinsics::primitive_index()), SHAPE);
-    }
-}
-
-/// Our own traversal does this, so that motion is exactly the CPU's.
-#[unsafe(no_mangle)]
-extern "ptx-kernel" fn __intersection__moving_instance() {
-    if scene().has(Features::MOVING_INSTANCES) {
-        let ray = current_ray(intrinsics::world_ray());
-        let instance = instance(intrinsics::instance_id);
-        let any_hit = intrinsics::ray_flags() & TERMINATE_ON_FIRST_HIT != 0;
-        report(bvh::intersect_instance(scene(), &ray, instance, any_hit), MOVING_INSTANCE);
+        if let Some(hit) = shape::intersect_shape(scene(), &ray, instance, intrinsics::primitive_index()) {
+            intrinsics::report_intersection(hit.t, hit.u, hit.v);
+        }
     }
 }
 

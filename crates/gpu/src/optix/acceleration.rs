@@ -6,15 +6,15 @@
 use super::Optix;
 use super::builder::{self, KIND};
 use super::micromaps::{Assignment, Micromaps};
+use super::motion;
 use super::pipeline::HitGroup;
 use crate::{Buffer, DeviceScene, Result};
-use glam::{Mat4, Vec3};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 use whitecap_optix_sys::{self as sys, OptixBuildInput, OptixTraversableHandle};
 use whitecap_shading::math::{Affine, Bounds};
 use whitecap_shading::scene::{FlatScene, SceneData};
-use whitecap_shading::shape::{Primitive, Vertex};
+use whitecap_shading::shape::{Instance, Primitive, Vertex};
 use whitecap_shading::view::View;
 use whitecap_shading::{NONE, Scene, Span};
 
@@ -48,47 +48,36 @@ impl Graph {
 
 /// What one bottom-level structure holds.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
-    Triangles {
-        prototype: u32,
-    },
-    Shapes {
-        prototype: u32,
-    },
-    /// A cube from -1 to 1, stretched over the path of each moving instance, which is then traced in software.
-    MotionBox,
+struct Part {
+    prototype: u32,
+    kind: HitGroup,
 }
 
 struct Placed {
     part: Part,
     instance: u32,
     transform: Affine,
+    /// As in `Instance`.
+    motion: u32,
 }
 
 fn placements(scene: Scene) -> Vec<Placed> {
-    let still = |prototype: u32, instance, transform| {
-        let runs = scene.prototypes()[prototype];
-        let parts = [
-            (Part::Triangles { prototype }, runs.opaque_triangles.len + runs.alpha_triangles.len),
-            (Part::Shapes { prototype }, runs.shapes.len),
-        ];
-        parts.into_iter().filter(|&(_, len)| len > 0).map(move |(part, _)| Placed { part, instance, transform })
-    };
     let mut placements = Vec::new();
+    let mut place = |prototype: u32, instance, transform, motion| {
+        let runs = scene.prototypes()[prototype];
+        let triangles = runs.opaque_triangles.len + runs.alpha_triangles.len;
+        for (kind, count) in [(HitGroup::Triangles, triangles), (HitGroup::Shapes, runs.shapes.len)] {
+            if count > 0 {
+                placements.push(Placed { part: Part { prototype, kind }, instance, transform, motion });
+            }
+        }
+    };
     if !scene.prototypes().is_empty() {
-        placements.extend(still(0, NONE, Affine::IDENTITY));
+        place(0, NONE, Affine::IDENTITY, NONE);
     }
     for index in 0..scene.instances().len() {
-        let instance = scene.instances()[index];
-        if instance.motion == NONE {
-            placements.extend(still(instance.prototype, index, instance.placement.render_from_object));
-        } else if !scene.prototypes()[instance.prototype].primitives().is_empty() {
-            let bounds = instance.bounds(scene);
-            // The margin covers the rounding of the transform, and keeps that of a flat box invertible.
-            let margin = 1e-5 * bounds.min.abs().max(bounds.max.abs()).max_element().max(1e-5);
-            let transform = Mat4::from_translation(bounds.centre()) * Mat4::from_scale(bounds.size() / 2.0 + margin);
-            placements.push(Placed { part: Part::MotionBox, instance: index, transform: transform.into() });
-        }
+        let Instance { placement, prototype, motion } = scene.instances()[index];
+        place(prototype, index, if motion == NONE { placement.render_from_object } else { Affine::IDENTITY }, motion);
     }
     placements
 }
@@ -97,74 +86,79 @@ impl Acceleration {
     /// Builds the top level anew, and the parts that are not there yet. Those that are must be of the same primitives.
     pub fn updated(mut self, optix: &Optix, scene: &DeviceScene) -> Result<Self> {
         self.top_level_storage.clear();
-        let placements = placements(Scene::new(&scene.on_host(&View::default())));
+        let graph = Graph::of(scene.flat());
+        let on_host = scene.on_host(&View::default());
+        let host = Scene::new(&on_host);
+        if graph.has_micromaps && self.micromaps.is_none() {
+            self.micromaps = Some(Micromaps::build(optix, host)?);
+        }
+        let placements = placements(host);
         let missing: BTreeSet<Part> =
             placements.iter().map(|placed| placed.part).filter(|part| !self.parts.contains_key(part)).collect();
         if !missing.is_empty() {
-            self.build_parts(optix, scene, missing)?;
+            self.build_parts(optix, scene, host, missing)?;
         }
         self.root = match placements.first() {
             None => 0,
-            Some(world) if Graph::of(scene.flat()).is_one_mesh => self.parts[&world.part],
-            Some(_) => self.build_top_level(optix, &placements)?,
+            Some(world) if graph.is_one_mesh => self.parts[&world.part],
+            Some(_) => self.build_top_level(optix, host, &placements)?,
         };
         Ok(self)
     }
 
-    fn build_parts(&mut self, optix: &Optix, scene: &DeviceScene, parts: BTreeSet<Part>) -> Result<()> {
-        let on_host = scene.on_host(&View::default());
-        let host = Scene::new(&on_host);
-        // SAFETY: only the tables' addresses and lengths are read here.
-        let on_card = unsafe { scene.on_card(&View::default()) };
-
-        let mut boxes = Vec::new();
+    fn build_parts(&mut self, optix: &Optix, scene: &DeviceScene, host: Scene, parts: BTreeSet<Part>) -> Result<()> {
+        // OptiX knows a primitive that is not a triangle by its box alone.
+        let mut boxes: Vec<Bounds> = Vec::new();
         let mut box_offsets = Vec::new();
+        let mut assignments = BTreeMap::new();
         for part in &parts {
+            let runs = host.prototypes()[part.prototype];
             box_offsets.push(size_of_val(boxes.as_slice()) as u64);
-            part.add_boxes(host, &mut boxes);
+            if part.kind == HitGroup::Shapes {
+                boxes
+                    .par_extend(runs.shapes.range().into_par_iter().map(|index| host.primitives()[index].bounds(host)));
+            } else if let Some(micromaps) = &self.micromaps {
+                assignments.insert(part, micromaps.assign(optix, host, runs.alpha_triangles)?);
+            }
         }
         let boxes = optix.device().upload(KIND, &boxes)?;
+        // SAFETY: only the tables' addresses and lengths are read here.
+        let on_card = unsafe { scene.on_card(&View::default()) };
         // OptiX takes these addresses by pointer, so they stay here until the builds are over.
         let box_addresses: Vec<u64> = box_offsets.iter().map(|offset| boxes.address() + offset).collect();
         let vertices = on_card.vertices.address();
 
-        if self.micromaps.is_none() && Graph::of(scene.flat()).has_micromaps {
-            self.micromaps = Some(Micromaps::build(optix, host)?);
-        }
-        let mut assignments = BTreeMap::new();
-        for part in &parts {
-            if let (Some(micromaps), &Part::Triangles { prototype }) = (&self.micromaps, part) {
-                assignments
-                    .insert(prototype, micromaps.assign(optix, host, host.prototypes()[prototype].alpha_triangles)?);
+        let inputs = |(part, boxes): (&Part, &u64)| {
+            let runs = host.prototypes()[part.prototype];
+            if part.kind == HitGroup::Shapes {
+                return vec![custom_primitives(boxes, runs.shapes)];
             }
-        }
-
-        let inputs = |(part, boxes): (&Part, &u64)| match *part {
-            Part::Triangles { prototype } => {
-                let runs = host.prototypes()[prototype];
-                let micromaps = assignments.get(&prototype);
-                let runs = [(runs.opaque_triangles, &OPAQUE, None), (runs.alpha_triangles, &ALPHA_TESTED, micromaps)];
-                let filled = runs.into_iter().filter(|(run, ..)| run.len > 0);
-                filled.map(|(run, flags, micromaps)| triangles(&on_card, &vertices, run, flags, micromaps)).collect()
-            }
-            Part::Shapes { prototype } => vec![custom_primitives(boxes, host.prototypes()[prototype].shapes)],
-            Part::MotionBox => vec![custom_primitives(boxes, Span { start: 0, len: 1 })],
+            let runs =
+                [(runs.opaque_triangles, &OPAQUE, None), (runs.alpha_triangles, &ALPHA_TESTED, assignments.get(part))];
+            let filled = runs.into_iter().filter(|(run, ..)| run.len > 0);
+            filled.map(|(run, flags, micromaps)| triangles(&on_card, &vertices, run, flags, micromaps)).collect()
         };
         let inputs = parts.iter().zip(&box_addresses).map(inputs).collect();
-        // SAFETY: the inputs point at the locals above, and at the scene's tables on the card.
+        // SAFETY: the inputs point at the locals above, and at the scene's tables and micromaps on the card.
         let handles = unsafe { builder::build(optix, inputs, &mut self.parts_storage) }?;
-        self.parts.extend(parts.into_iter().zip(handles));
+        self.parts.extend(parts.iter().copied().zip(handles));
         Ok(())
     }
 
-    fn build_top_level(&mut self, optix: &Optix, placements: &[Placed]) -> Result<OptixTraversableHandle> {
+    fn build_top_level(&mut self, optix: &Optix, host: Scene, placements: &[Placed]) -> Result<OptixTraversableHandle> {
+        let moving = placements.iter().filter(|placed| placed.motion != NONE);
+        let moving: Vec<_> = moving.map(|placed| (self.parts[&placed.part], host.motions()[placed.motion])).collect();
+        let mut transforms = motion::transforms(optix, &moving, &mut self.top_level_storage)?.into_iter();
         let instance = |placed: &Placed| sys::OptixInstance {
             transform: std::array::from_fn(|i| placed.transform.rows[i / 4][i % 4]),
             instanceId: placed.instance.wrapping_add(1),
-            sbtOffset: placed.part.hit_group() as u32,
+            sbtOffset: placed.part.kind as u32,
             visibilityMask: 255,
             flags: 0,
-            traversableHandle: self.parts[&placed.part],
+            traversableHandle: match placed.motion {
+                NONE => self.parts[&placed.part],
+                _ => transforms.next().expect("each moving part has a transform"),
+            },
             pad: [0; 2],
         };
         let instances = optix.device().upload(KIND, &placements.iter().map(instance).collect::<Vec<_>>())?;
@@ -174,31 +168,9 @@ impl Acceleration {
             numInstances: placements.len() as u32,
             instanceStride: 0,
         };
-        // SAFETY: the input points at `instances`, and those at structures in our storage.
+        // SAFETY: the input points at `instances`, and those at structures and transforms in our storage.
         let handles = unsafe { builder::build(optix, vec![vec![input]], &mut self.top_level_storage) }?;
         Ok(handles[0])
-    }
-}
-
-impl Part {
-    fn hit_group(self) -> HitGroup {
-        match self {
-            Self::Triangles { .. } => HitGroup::Triangles,
-            Self::Shapes { .. } => HitGroup::Shapes,
-            Self::MotionBox => HitGroup::MovingInstances,
-        }
-    }
-
-    /// OptiX knows a primitive that is not a triangle by its box alone.
-    fn add_boxes(self, scene: Scene, boxes: &mut Vec<Bounds>) {
-        match self {
-            Self::Triangles { .. } => {}
-            Self::Shapes { prototype } => {
-                let shapes = scene.prototypes()[prototype].shapes.range().into_par_iter();
-                boxes.par_extend(shapes.map(|index| scene.primitives()[index].bounds(scene)));
-            }
-            Self::MotionBox => boxes.push(Bounds { min: Vec3::NEG_ONE, max: Vec3::ONE }),
-        }
     }
 }
 

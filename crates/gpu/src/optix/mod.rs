@@ -5,6 +5,7 @@ mod builder;
 mod choice;
 mod denoiser;
 mod micromaps;
+mod motion;
 mod pipeline;
 #[cfg(test)]
 mod tests;

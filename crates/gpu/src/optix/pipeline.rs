@@ -11,11 +11,10 @@ use whitecap_optix_sys::{self as sys, OptixProgramGroupDesc, OptixResult, functi
 use whitecap_shading::Features;
 
 /// The records of the shader binding table. Rays have a stride of zero, so an instance's offset alone picks one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum HitGroup {
     Triangles,
     Shapes,
-    MovingInstances,
 }
 
 pub type Header = [u8; sys::OPTIX_SBT_RECORD_HEADER_SIZE];
@@ -37,6 +36,9 @@ impl Pipeline {
         let module = compiler.module()?;
         let groups = compiler.groups(&module, programs)?;
         let pipeline = compiler.link(&groups)?;
+        if features.intersects(Features::MOVING_INSTANCES) {
+            make_room_for_motion(optix, &pipeline, &groups)?;
+        }
         optix.device().count(|activity| activity.compilations += 1);
 
         let mut headers = vec![Header::default(); groups.len()];
@@ -49,17 +51,39 @@ impl Pipeline {
     }
 }
 
+/// The stacks that OptiX works out itself reach down two levels, and a motion transform is a third.
+fn make_room_for_motion(optix: &Optix, pipeline: &Owned<sys::OptixPipeline_t>, groups: &[Group]) -> Result<()> {
+    const ACTION: &str = "sizing the stacks";
+    let mut generating = 0;
+    let mut hitting = 0;
+    for group in groups {
+        let mut sizes = sys::OptixStackSizes::default();
+        // SAFETY: the group is live, and part of the pipeline.
+        optix.call(ACTION, |_| unsafe {
+            function!(optixProgramGroupGetStackSize)(group.handle, &mut sizes, pipeline.handle)
+        })?;
+        generating = generating.max(sizes.cssRG);
+        hitting = hitting.max(sizes.cssIS + sizes.cssAH);
+    }
+    // SAFETY: the pipeline is live.
+    optix.call(ACTION, |_| unsafe {
+        function!(optixPipelineSetStackSize)(pipeline.handle, 0, 0, generating + hitting, 3)
+    })
+}
+
 fn compile_options(features: Features, graph: Graph) -> sys::OptixPipelineCompileOptions {
-    let has_custom = features.intersects(Features::SHAPES | Features::MOVING_INSTANCES);
-    let custom = if has_custom { sys::OPTIX_PRIMITIVE_TYPE_FLAGS_CUSTOM } else { 0 };
+    let has_motion = features.intersects(Features::MOVING_INSTANCES);
+    let custom = if features.intersects(Features::SHAPES) { sys::OPTIX_PRIMITIVE_TYPE_FLAGS_CUSTOM } else { 0 };
     sys::OptixPipelineCompileOptions {
         traversableGraphFlags: match graph.is_one_mesh {
             true => sys::OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_SINGLE_GAS,
+            false if has_motion => sys::OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_ANY,
             false => sys::OPTIX_TRAVERSABLE_GRAPH_FLAG_ALLOW_SINGLE_LEVEL_INSTANCING,
         },
+        usesMotionBlur: has_motion.into(),
         // See kernels/src/optix for what these hold.
-        numPayloadValues: 2,
-        numAttributeValues: 3,
+        numPayloadValues: 1,
+        numAttributeValues: 2,
         pipelineLaunchParamsVariableName: c"params".as_ptr(),
         usesPrimitiveTypeFlags: (sys::OPTIX_PRIMITIVE_TYPE_FLAGS_TRIANGLE | custom) as u32,
         allowOpacityMicromaps: graph.has_micromaps.into(),
@@ -86,11 +110,7 @@ fn describe_groups(module: sys::OptixModule, features: Features, programs: &[CSt
         group.__bindgen_anon_1.hitgroup = programs;
         group
     };
-    let hit_groups = [
-        (Features::ALPHA, c"__anyhit__alpha"),
-        (Features::SHAPES, c"__intersection__shape"),
-        (Features::MOVING_INSTANCES, c"__intersection__moving_instance"),
-    ];
+    let hit_groups = [(Features::ALPHA, c"__anyhit__alpha"), (Features::SHAPES, c"__intersection__shape")];
     let miss = group(sys::OPTIX_PROGRAM_GROUP_KIND_MISS);
     programs.iter().map(ray_generation).chain([miss]).chain(hit_groups.map(hit_group)).collect()
 }
@@ -149,7 +169,6 @@ impl Compiler<'_> {
 
     fn link(&self, groups: &[Group]) -> Result<Owned<sys::OptixPipeline_t>> {
         let handles: Vec<_> = groups.iter().map(|group| group.handle).collect();
-        // OptiX works out the stack sizes itself, rightly for a pipeline without callables or motion transforms.
         let link_options = sys::OptixPipelineLinkOptions { maxTraceDepth: 1 };
         let mut pipeline = null_mut();
         // SAFETY: the groups are live, and were compiled with these options.

@@ -146,6 +146,13 @@ impl Instance {
         self.placement
     }
 
+    /// See `Motion::slack`.
+    #[inline(always)]
+    fn slack(&self, scene: Scene, point: Vec3) -> f32 {
+        let moves = scene.has(Features::MOVING_INSTANCES) && self.motion != NONE;
+        if moves { scene.motions()[self.motion].slack(point) } else { 0.0 }
+    }
+
     /// In render space, over all time.
     pub fn bounds(&self, scene: Scene) -> Bounds {
         let bounds = scene.prototypes()[self.prototype].bounds;

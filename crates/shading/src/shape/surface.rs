@@ -49,7 +49,9 @@ impl Surface {
         }
         let mut surface = Self::in_prototype(scene, &local_ray, hit);
         if instanced {
+            let slack = scene.instances()[hit.instance].slack(scene, surface.position);
             surface.place(scene, &placement);
+            surface.clearance += slack;
         }
         surface
     }
