@@ -1,5 +1,6 @@
 //! One open card and its only stream. All work goes through that stream, so it runs in the order it was given.
 
+use crate::Background;
 use crate::error::{Failure, Result};
 use crate::machine::{Card, Driver, Machine, OLDEST_CARD, OLDEST_CUDA};
 use cudarc::driver::sys::{CUevent_flags, CUstream};
@@ -33,7 +34,7 @@ pub struct Activity {
 pub struct Device(Arc<Shared>);
 
 struct Shared {
-    stream: Arc<CudaStream>,
+    stream: Background<Result<Arc<CudaStream>, DriverError>>,
     machine: Machine,
     options: DeviceOptions,
     /// The bytes in live buffers, by kind.
@@ -43,14 +44,21 @@ struct Shared {
 
 impl Device {
     pub fn open(options: &DeviceOptions) -> Result<Self> {
+        let device = Self::start_opening(options)?;
+        device.wait_until_open().map(|()| device)
+    }
+
+    /// Returns once the card is known to be usable. The first call that needs its context waits for that, and may fail.
+    pub fn start_opening(options: &DeviceOptions) -> Result<Self> {
         let machine = Machine::describe();
-        machine.usable_card(options.index)?;
-        let stream = CudaContext::new(options.index).and_then(|context| {
+        let index = options.index;
+        machine.usable_card(index)?;
+        let stream = Background::spawn(move || {
+            let context = CudaContext::new(index)?;
             // SAFETY: the events order work between streams, and there is only one.
             unsafe { context.disable_event_tracking() };
             context.new_stream()
         });
-        let stream = stream.map_err(|error| explain(&machine, "opening the card", error))?;
         Ok(Self(Arc::new(Shared {
             stream,
             machine,
@@ -58,6 +66,14 @@ impl Device {
             held: Mutex::default(),
             activity: Mutex::default(),
         })))
+    }
+
+    pub fn wait_until_open(&self) -> Result<()> {
+        self.stream().map(drop)
+    }
+
+    fn stream(&self) -> Result<&CudaStream> {
+        self.0.stream.wait().as_deref().map_err(|&error| explain(self.machine(), "opening the card", error))
     }
 
     pub fn machine(&self) -> &Machine {
@@ -82,20 +98,22 @@ impl Device {
 
     /// Waits for all work, and reports any failure of it as happening "while `action`".
     pub fn synchronize(&self, action: &str) -> Result<()> {
-        self.call(action, |_| self.0.stream.synchronize())
+        let stream = self.stream()?;
+        self.call(action, |_| stream.synchronize())
     }
 
     /// Marks the present end of the stream.
     pub(crate) fn record_event(&self) -> Result<Event> {
-        let event =
-            self.call("recording an event", |_| self.0.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT)))?;
+        let stream = self.stream()?;
+        let event = self.call("recording an event", |_| stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT)))?;
         Ok(Event { device: self.clone(), event })
     }
 
     /// About what may still be allocated, within the card and the limit. Other programs allocate too, Windows reports a
     /// budget, and with unified memory the system's caches count as used: only an allocation tells for certain.
     pub fn free_memory(&self) -> Result<u64> {
-        let (free, _) = self.call("asking for its free memory", |_| self.context().mem_get_info())?;
+        let context = self.context()?;
+        let (free, _) = self.call("asking for its free memory", |_| context.mem_get_info())?;
         Ok(self.allowance().min(free as u64))
     }
 
@@ -119,13 +137,14 @@ impl Device {
         self.0.held.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn context(&self) -> &CudaContext {
-        self.0.stream.context()
+    pub(crate) fn context(&self) -> Result<&CudaContext> {
+        Ok(self.stream()?.context())
     }
 
     /// Calls the driver with this card current on the thread.
     pub(crate) fn call<T>(&self, action: &str, call: impl FnOnce(CUstream) -> Result<T, DriverError>) -> Result<T> {
-        let result = self.context().bind_to_thread().and_then(|()| call(self.0.stream.cu_stream()));
+        let stream = self.stream()?;
+        let result = stream.context().bind_to_thread().and_then(|()| call(stream.cu_stream()));
         result.map_err(|error| explain(self.machine(), action, error))
     }
 
@@ -136,7 +155,7 @@ impl Device {
 
     /// Frees something once no work can be using it. A failure of that work is sticky, so the next call reports it.
     pub(crate) fn release<T>(&self, free: impl FnOnce() -> T) {
-        let _ = self.0.stream.synchronize();
+        let _ = self.synchronize("freeing");
         free();
     }
 }

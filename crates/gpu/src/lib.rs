@@ -3,6 +3,7 @@
 //! The driver is loaded at run time. Nothing here panics without one: every failure is a `GpuError` that says what
 //! failed, what was found, what is needed and what to do.
 
+mod background;
 mod device;
 mod error;
 pub mod machine;
@@ -15,6 +16,7 @@ mod scene;
 #[cfg(test)]
 mod tests;
 
+pub use background::Background;
 use device::Event;
 pub use device::{Activity, Device, DeviceOptions};
 pub use error::{GpuError, Result};

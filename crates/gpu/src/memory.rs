@@ -3,6 +3,7 @@
 use crate::{Device, Event, Result};
 use bytemuck::AnyBitPattern;
 use cudarc::driver::{DriverError, result, sys};
+use rayon::prelude::*;
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -77,16 +78,15 @@ impl Buffer {
     }
 
     /// Copies from the byte `offset`, and waits for the stream.
-    pub fn read<T: AnyBitPattern>(&self, offset: usize, count: usize) -> Result<Vec<T>> {
-        let mut values = Vec::with_capacity(count);
+    pub fn read<T: AnyBitPattern + Send>(&self, offset: usize, count: usize) -> Result<Vec<T>> {
+        /// The system maps new pages as they are first written, which for a film takes longer than the copy.
+        const VALUES_PER_THREAD: usize = 1 << 18;
+        let mut values: Vec<T> = rayon::iter::repeat_n(T::zeroed(), count).with_min_len(VALUES_PER_THREAD).collect();
         let source = self.part(offset, count * size_of::<T>());
-        let room = &mut values.spare_capacity_mut()[..count];
-        // SAFETY: `part` checks the source, and `values` outlives the copy, which is waited for.
-        let copy = |stream| unsafe { result::memcpy_dtoh_async(room, source, stream) };
+        // SAFETY: `part` checks the source, any bytes are a valid `T`, and the copy is waited for.
+        let copy = |stream| unsafe { result::memcpy_dtoh_async(&mut values, source, stream) };
         self.device.call("copying results", copy)?;
         self.device.synchronize("copying results")?;
-        // SAFETY: the copy has filled them, and any bytes are a valid `T`.
-        unsafe { values.set_len(count) };
         Ok(values)
     }
 

@@ -4,11 +4,13 @@ use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::layers::Layer;
 use glam::Vec3;
+use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 use whitecap_film::denoise::oidn::Oidn;
-use whitecap_film::denoise::{Noisy, builtin, denoise_image};
+use whitecap_film::denoise::{Guides, Noisy, builtin, denoise_image};
 use whitecap_film::merge::Label;
 use whitecap_film::{Image, channels};
+use whitecap_gpu::Background;
 
 /// What removes an image's noise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,6 +40,7 @@ pub(crate) struct Denoisers {
     /// The choice, and the path of Open Image Denoise, that `open` answers.
     request: (Denoiser, Option<PathBuf>),
     open: Open,
+    optix_ahead: Option<Background<whitecap_gpu::Result<whitecap_gpu::Denoiser>>>,
 }
 
 struct Open {
@@ -50,7 +53,18 @@ type Run = dyn FnMut(&Noisy) -> Result<Vec<Vec3>> + Send;
 
 impl Denoisers {
     pub fn new(device: &Device) -> Self {
-        Self { device: device.clone(), request: (Denoiser::Builtin, None), open: Open::builtin() }
+        Self { device: device.clone(), request: (Denoiser::Builtin, None), open: Open::builtin(), optix_ahead: None }
+    }
+
+    /// If the choice starts with OptiX's denoiser, begins to open it. Under a limit, it would race the scene for memory.
+    pub fn open_ahead(&mut self, choice: Denoiser, oidn_path: Option<&Path>) {
+        let wants_optix = choice == Denoiser::Optix || choice == Denoiser::Auto && oidn_path.is_none();
+        let gpu = self.device.gpu.clone().filter(|gpu| wants_optix && gpu.options().memory_limit.is_none());
+        self.optix_ahead = gpu.map(|gpu| Background::spawn(move || whitecap_gpu::Denoiser::new(&gpu)));
+    }
+
+    pub fn is_opening(&self) -> bool {
+        self.optix_ahead.is_some()
     }
 
     /// Opens the denoiser, unless it is open already.
@@ -63,11 +77,10 @@ impl Denoisers {
         Ok(())
     }
 
-    fn open(&self, choice: Denoiser, oidn_path: Option<&Path>) -> Result<Open> {
+    fn open(&mut self, choice: Denoiser, oidn_path: Option<&Path>) -> Result<Open> {
         match choice {
             Denoiser::Optix => {
-                let gpu = self.device.gpu.clone().map_or_else(|| self.device.options.open(), Ok)?;
-                let mut optix = whitecap_gpu::Denoiser::new(&gpu).map_err(Error::gpu)?;
+                let mut optix = self.open_optix()?;
                 Ok(Open { kind: choice, run: Box::new(move |noisy| run_optix(&mut optix, noisy)) })
             }
             Denoiser::Oidn => {
@@ -80,7 +93,16 @@ impl Denoisers {
         }
     }
 
-    fn first_that_opens(&self, choices: &[Denoiser]) -> Open {
+    fn open_optix(&mut self) -> Result<whitecap_gpu::Denoiser> {
+        let opened = match (self.optix_ahead.take(), &self.device.gpu) {
+            (Some(opening), _) => opening.into_inner(),
+            (None, Some(gpu)) => whitecap_gpu::Denoiser::new(gpu),
+            (None, None) => whitecap_gpu::Denoiser::new(&self.device.options.open()?),
+        };
+        opened.map_err(Error::gpu)
+    }
+
+    fn first_that_opens(&mut self, choices: &[Denoiser]) -> Open {
         let attempt = |&choice| self.open(choice, None).inspect_err(|why| log::debug!("{why}")).ok();
         choices.iter().find_map(attempt).unwrap_or_else(Open::builtin)
     }
@@ -132,7 +154,7 @@ impl Open {
 
     fn denoise(&mut self, noisy: &Noisy) -> Result<Vec<Vec3>> {
         let colours = (self.run)(noisy)?;
-        if !colours.iter().all(|colour| colour.is_finite()) {
+        if !colours.par_iter().all(|colour| colour.is_finite()) {
             return Err(Error::other(format!("the {} denoiser gave pixels that are not finite", self.name())));
         }
         Ok(colours)
@@ -140,13 +162,12 @@ impl Open {
 }
 
 fn run_optix(optix: &mut whitecap_gpu::Denoiser, noisy: &Noisy) -> Result<Vec<Vec3>> {
-    let arrays = |values: &[Vec3]| Vec::from_iter(values.iter().map(Vec3::to_array));
-    let [albedos, normals] = match &noisy.guides {
-        Some(guides) => [arrays(&guides.albedos), arrays(&guides.normals)],
-        None => [[1.0; 3], [0.0; 3]].map(|value| vec![value; noisy.colours.len()]),
+    let blank = |value: Vec3| vec![value; noisy.colours.len()];
+    let Guides { albedos, normals } = match &noisy.guides {
+        Some(guides) => guides,
+        None => &Guides { albedos: blank(Vec3::ONE), normals: blank(Vec3::ZERO) },
     };
-    let colours = optix.denoise(noisy.size.as_usizevec2().into(), &arrays(&noisy.colours), &albedos, &normals);
-    Ok(colours.map_err(Error::gpu)?.into_iter().map(Vec3::from).collect())
+    optix.denoise(noisy.size.as_usizevec2().into(), &noisy.colours, albedos, normals).map_err(Error::gpu)
 }
 
 #[cfg(test)]
@@ -156,7 +177,7 @@ mod tests {
 
     fn denoise_with_broken(choice: Denoiser, kind: Denoiser, run: Box<Run>) -> Result<Image> {
         let device = Device::open(Backend::Cpu, &GpuOptions::new())?;
-        let mut denoisers = Denoisers { device, request: (choice, None), open: Open { kind, run } };
+        let mut denoisers = Denoisers { request: (choice, None), open: Open { kind, run }, ..Denoisers::new(&device) };
         denoisers.apply(&Image::from_colours(glam::UVec2::splat(4), &[Vec3::ONE; 16]), &[])
     }
 

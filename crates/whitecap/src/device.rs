@@ -74,16 +74,28 @@ pub struct Device {
     pub(crate) options: GpuOptions,
 }
 
+type OpenGpu = fn(&DeviceOptions) -> whitecap_gpu::Result<whitecap_gpu::Device>;
+
 impl Device {
     /// Starting the GPU's driver takes a while, so it pays to call this on another thread while a scene loads.
     pub fn open(backend: Backend, options: &GpuOptions) -> Result<Self, Error> {
+        Self::open_with(whitecap_gpu::Device::open, backend, options)
+    }
+
+    /// Returns sooner, and a card that then fails to open is met by the first renderer.
+    #[cfg(feature = "cli")]
+    pub(crate) fn start_opening(backend: Backend, options: &GpuOptions) -> Result<Self> {
+        Self::open_with(whitecap_gpu::Device::start_opening, backend, options)
+    }
+
+    fn open_with(open_gpu: OpenGpu, backend: Backend, options: &GpuOptions) -> Result<Self> {
         let device = Self { backend, gpu: None, options: options.clone() };
         if matches!(backend, Backend::Cpu | Backend::Wavefront) {
             return Ok(device);
         }
-        match options.open() {
+        match open_gpu(&options.0) {
             Ok(gpu) => Ok(Self { gpu: Some(gpu), ..device }),
-            Err(why) => device.fallback(why),
+            Err(why) => device.fallback(Error::gpu(why)),
         }
     }
 

@@ -21,11 +21,12 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub fn new(device: &Device, flat: &FlatScene) -> Result<Self> {
+    /// A GPU compiles for the `first_view` while it builds.
+    pub fn new(device: &Device, flat: &FlatScene, first_view: Option<&View>) -> Result<Self> {
         let backend: Box<dyn backend::Backend> = match &device.gpu {
-            Some(gpu) => match whitecap_gpu::Renderer::new(gpu.clone(), flat, device.backend.tracer()) {
+            Some(gpu) => match whitecap_gpu::Renderer::new(gpu.clone(), flat, device.backend.tracer(), first_view) {
                 Ok(renderer) => Box::new(renderer),
-                Err(why) => return Self::new(&device.fallback(Error::gpu(why))?, flat),
+                Err(why) => return Self::new(&device.fallback(Error::gpu(why))?, flat, None),
             },
             None if device.backend == Backend::Cpu => Box::new(whitecap_cpu::Reference::new(flat)),
             None => Box::new(whitecap_cpu::Wavefront::new(flat)),
@@ -51,15 +52,19 @@ impl Engine {
         };
         let why = self.failure(cause);
         let Some(flat) = spare else { return Err(why) };
-        *self = Self::new(&self.device.fallback(why)?, &flat)?;
+        *self = Self::new(&self.device.fallback(why)?, &flat, None)?;
         self.begin(view, sums)
     }
 
     /// Gives up the last image's wavefront if the card is short of memory. Otherwise the next image uses it again.
     pub fn make_room_for_denoiser(&mut self) {
-        if self.device.gpu.as_ref().is_some_and(|gpu| gpu.free_memory().unwrap_or(0) < DENOISER_BYTES) {
+        if !self.has_room_for_denoiser() {
             self.backend.release();
         }
+    }
+
+    pub fn has_room_for_denoiser(&self) -> bool {
+        self.device.gpu.as_ref().is_none_or(|gpu| gpu.free_memory().unwrap_or(0) >= DENOISER_BYTES)
     }
 
     /// Names whatever decides how sums and products are rounded. The CPU's two back ends round alike.

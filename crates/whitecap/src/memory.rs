@@ -13,7 +13,7 @@ const DEVELOPING_BYTES: usize = 12;
 const DENOISING_BYTES: usize = 160;
 /// A channel is held as it is, as the encoder's copy, and compressed in a buffer that grows by doubling.
 const COPIES_WHILE_SAVING: usize = 4;
-/// The EXR encoder starts a thread on every core, with a stack and tables of its own.
+/// The EXR encoder has tables and blocks on every thread.
 static ENCODER_BYTES: LazyLock<usize> = LazyLock::new(|| (6 << 20) * available_parallelism().map_or(1, usize::from));
 /// Below this, setting memory aside would take longer than some renders do, and a failure would lose little.
 const FEWEST_PIXELS_TO_RESERVE: u32 = 1 << 16;

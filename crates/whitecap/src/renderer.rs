@@ -1,6 +1,7 @@
 //! The one way to render. The command line goes through it like any other caller.
 
-use crate::denoise::Denoisers;
+use crate::denoise::{Denoiser, Denoisers};
+use crate::develop::Frame;
 use crate::device::{Backend, Device, GpuOptions};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -31,10 +32,20 @@ impl Renderer {
     }
 
     /// Likewise, on a device of the caller's choice.
-    pub fn with_device(mut scene: Scene, device: &Device) -> Result<Self, Error> {
+    pub fn with_device(scene: Scene, device: &Device) -> Result<Self, Error> {
+        Self::expecting(None, scene, device)
+    }
+
+    /// If the first render's `settings` are known, its kernels and its denoiser get ready while the scene is built.
+    pub(crate) fn expecting(settings: Option<&Settings>, mut scene: Scene, device: &Device) -> Result<Self> {
         scene.recentre_if_edited()?;
-        let engine = Engine::new(device, &scene.loaded.flat)?;
-        Ok(Self { engine, scene, probe: Probe::default(), denoisers: Denoisers::new(device), has_begun: false })
+        let mut denoisers = Denoisers::new(device);
+        if let Some(Settings { denoiser: Some(choice), oidn_path, .. }) = settings {
+            denoisers.open_ahead(*choice, oidn_path.as_deref());
+        }
+        let view = settings.map(|settings| Frame::new(&scene.loaded, settings, &settings.gathered_layers()).view);
+        let engine = Engine::new(device, &scene.loaded.flat, view.as_ref())?;
+        Ok(Self { engine, scene, denoisers, probe: Probe::default(), has_begun: false })
     }
 
     /// The scene that it renders.
@@ -95,7 +106,11 @@ impl Renderer {
     }
 
     fn begin(&mut self, settings: &Settings, checkpoint: Option<&Path>) -> Result<Render<'_>> {
-        if settings.denoiser.is_some() {
+        // A denoiser that is asked for by name must fail before the render. `Auto` has others to turn to.
+        let can_open_meanwhile = settings.denoiser == Some(Denoiser::Auto)
+            && self.denoisers.is_opening()
+            && self.engine.has_room_for_denoiser();
+        if settings.denoiser.is_some() && !can_open_meanwhile {
             self.prepare_denoiser(settings)?;
         }
         if !self.has_begun {

@@ -7,6 +7,7 @@ mod transparent;
 use crate::image::{lit_quantile, map_pixels, surroundings};
 use crate::{Image, channels, display};
 use glam::{UVec2, Vec3};
+use rayon::prelude::*;
 
 /// A render's colours, and whatever it has to guide a denoiser. All values are finite.
 pub struct Noisy {
@@ -30,7 +31,7 @@ const BRIGHTEST: f32 = 1e12;
 /// The channels within a range, and black where they are not finite.
 fn clamped(image: &Image, names: channels::Triple, least: f32, most: f32) -> Option<Vec<Vec3>> {
     let clamp = |value: Vec3| if value.is_finite() { value.map(|x| x.clamp(least, most)) } else { Vec3::ZERO };
-    Some(image.triple(names)?.into_iter().map(clamp).collect())
+    Some(image.triple(names)?.into_par_iter().map(clamp).collect())
 }
 
 impl Guides {
@@ -43,7 +44,7 @@ impl Guides {
 fn variances_of_means(image: &Image) -> Option<Vec<Vec3>> {
     image.header.samples_per_pixel.filter(|&count| count >= 4)?;
     let variances = clamped(image, channels::VARIANCE, 0.0, BRIGHTEST * BRIGHTEST)?;
-    Some(variances.into_iter().zip(image.sample_counts()?).map(|(variance, count)| variance / count).collect())
+    Some(variances.into_par_iter().zip(image.sample_counts()?).map(|(variance, count)| variance / count).collect())
 }
 
 /// The pixels above `limit` that belong to a lamp. Unlike a firefly, a lamp has an inside.
@@ -80,7 +81,7 @@ impl Noisy {
         mut denoise: impl FnMut(&Self) -> Result<Vec<Vec3>, E>,
     ) -> Result<Vec<Vec3>, E> {
         let mut colours = denoise(&self)?;
-        let brightness: Vec<_> = self.colours.iter().map(|colour| colour.max_element()).collect();
+        let brightness: Vec<_> = self.colours.par_iter().map(|colour| colour.max_element()).collect();
         let limit = 8.0 * lit_quantile(brightness.iter().copied(), 0.9).unwrap_or(0.0);
         let lamps = find_lamps(self.size, &brightness, limit);
         if !lamps.contains(&true) {
@@ -94,7 +95,7 @@ impl Noisy {
             }
             self.colours[index] *= limit / brightness[index];
         }
-        let pixels = denoise(&self)?.into_iter().zip(colours).zip(lamps);
+        let pixels = denoise(&self)?.into_par_iter().zip(colours).zip(lamps);
         Ok(pixels.map(|((dimmed, full), is_lamp)| if is_lamp { full } else { dimmed }).collect())
     }
 }

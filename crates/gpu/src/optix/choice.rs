@@ -22,6 +22,10 @@ impl TracerChoice {
         })
     }
 
+    pub(crate) fn tries_optix(self, card: &Card) -> bool {
+        self == Self::Optix || self == Self::Auto && card.may_have_rt_cores()
+    }
+
     pub(crate) fn warn_of_fallback(error: &GpuError) {
         log::warn!("using the CUDA tracer, since {error}");
     }
@@ -30,7 +34,7 @@ impl TracerChoice {
     fn decide<T>(self, card: &Card, try_optix: impl FnOnce(bool) -> Result<Option<T>>) -> Result<Option<T>> {
         match self {
             Self::Optix => try_optix(false),
-            Self::Auto if card.may_have_rt_cores() => Ok(try_optix(true).unwrap_or_else(|error| {
+            Self::Auto if self.tries_optix(card) => Ok(try_optix(true).unwrap_or_else(|error| {
                 Self::warn_of_fallback(&error);
                 None
             })),

@@ -4,6 +4,8 @@
 use super::{Optix, Owned};
 use crate::error::Failure;
 use crate::{Buffer, Device, Result};
+use glam::Vec3;
+use rayon::prelude::*;
 use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr::null_mut;
@@ -37,8 +39,8 @@ impl Denoiser {
         // SAFETY: the context has just made it.
         let denoiser = unsafe { optix.own(handle, function!(optixDenoiserDestroy)) };
         let mut denoiser = Self { denoiser, window: WINDOW };
-        let grey = [[0.5; 3]; 16 * 16];
-        denoiser.denoise([16, 16], &grey, &grey, &[[0.0, 0.0, 1.0]; 16 * 16])?;
+        let grey = [Vec3::splat(0.5); 16 * 16];
+        denoiser.denoise([16, 16], &grey, &grey, &[Vec3::Z; 16 * 16])?;
         Ok(denoiser)
     }
 
@@ -46,10 +48,10 @@ impl Denoiser {
     pub fn denoise(
         &mut self,
         size: [usize; 2],
-        colour: &[Pixel],
-        albedo: &[Pixel],
-        normal: &[Pixel],
-    ) -> Result<Vec<Pixel>> {
+        colour: &[Vec3],
+        albedo: &[Vec3],
+        normal: &[Vec3],
+    ) -> Result<Vec<Vec3>> {
         let [width, height] = size;
         assert!(
             [colour, albedo, normal].iter().all(|image| image.len() == width * height),
@@ -61,16 +63,13 @@ impl Denoiser {
         let window = network.window.map(|side| side as usize);
 
         // Every window gets the exposure of the whole image, or they would not match at their seams.
-        let spread = |axis: usize| (0..window[axis]).map(move |i| i * size[axis] / window[axis]);
-        network.expose(&spread(1).flat_map(|y| spread(0).map(move |x| colour[y * width + x])).collect::<Vec<_>>())?;
+        let spread = |at: usize, axis: usize| at * size[axis] / window[axis];
+        network.expose(&pixels(window, |x, y| colour[spread(y, 1) * width + spread(x, 0)]))?;
 
-        let mut denoised = vec![[0.0; 3]; colour.len()];
+        let mut denoised = pixels(size, |_, _| Vec3::ZERO);
         for (top, rows) in tiles(height, window[1], overlap) {
             for (left, columns) in tiles(width, window[0], overlap) {
-                let cut = |image: &[Pixel]| {
-                    let row = |y: usize| &image[y * width + left..][..window[0]];
-                    (top..top + window[1]).map(row).collect::<Vec<_>>().concat()
-                };
+                let cut = |image: &[Vec3]| pixels(window, |x, y| image[(top + y) * width + left + x]);
                 let output = network.run([colour, albedo, normal].map(cut))?;
                 for y in rows.clone() {
                     let row = &output[(y - top) * window[0] + columns.start - left..][..columns.len()];
@@ -78,8 +77,13 @@ impl Denoiser {
                 }
             }
         }
-        Ok(denoised)
+        Ok(denoised.into_par_iter().map(Vec3::from).collect())
     }
+}
+
+/// An image from each pixel's x and y.
+fn pixels([width, height]: [usize; 2], pixel: impl Fn(usize, usize) -> Vec3 + Sync) -> Vec<Pixel> {
+    (0..width * height).into_par_iter().map(|index| pixel(index % width, index / width).to_array()).collect()
 }
 
 /// Tries ever smaller windows for as long as memory is short.
@@ -271,8 +275,9 @@ mod tests {
     fn errors(denoiser: &mut Denoiser, size: [usize; 2]) -> Vec<f32> {
         let count = size[0] * size[1];
         let truth = |i: usize| 1.0 + ((i % size[0]) + (i / size[0])) as f32 / 500.0;
-        let noisy: Vec<_> = (0..count).map(|i| [truth(i) * (0.5 + unit_float(combine(7, i as u32))); 3]).collect();
-        let denoised = denoiser.denoise(size, &noisy, &vec![[0.5; 3]; count], &vec![[0.0, 0.0, 1.0]; count]).unwrap();
+        let noisy: Vec<_> =
+            (0..count).map(|i| Vec3::splat(truth(i) * (0.5 + unit_float(combine(7, i as u32))))).collect();
+        let denoised = denoiser.denoise(size, &noisy, &vec![Vec3::splat(0.5); count], &vec![Vec3::Z; count]).unwrap();
         denoised.iter().enumerate().map(|(i, pixel)| pixel[1] / truth(i) - 1.0).collect()
     }
 

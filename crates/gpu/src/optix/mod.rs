@@ -56,7 +56,7 @@ impl Optix {
                 false => sys::OPTIX_DEVICE_CONTEXT_VALIDATION_MODE_OFF,
             },
         };
-        let cuda = device.context().cu_ctx().cast();
+        let cuda = device.context()?.cu_ctx().cast();
         let mut handle = null_mut();
         // SAFETY: the result keeps both the CUDA context and the log alive.
         let create = |_| Ok(unsafe { function!(optixDeviceContextCreate)(cuda, &options, &mut handle) });

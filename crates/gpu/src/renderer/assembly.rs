@@ -1,6 +1,6 @@
 //! NVIDIA's assembler, on the very text that the driver would be given. It needs no GPU.
 
-use super::programs::{module_of, register_limit};
+use super::kernels::{module_of, register_limit};
 use crate::Ptx;
 use crate::machine::Version;
 use rayon::prelude::*;

@@ -1,6 +1,7 @@
 //! Queues stages on the card's stream, a few rounds ahead of the counts that come back.
 
-use super::programs::{Programs, THREADS_PER_BLOCK};
+use super::kernels::THREADS_PER_BLOCK;
+use super::programs::Programs;
 use super::resident::Resident;
 use super::storage::{ROUNDS_AHEAD, Storage};
 use crate::{Device, Event, GpuError, Result};
@@ -77,7 +78,7 @@ impl Launcher for GpuLauncher<'_> {
             // SAFETY: `start` wrote the scene and this wave there, and the program stops at the wave's counts.
             unsafe { tracer.launch(program, parameters, size, items) }?;
         } else {
-            let stage_kernel = self.programs.kernel(stage);
+            let stage_kernel = self.programs.kernels.of(stage);
             let blocks = stage_kernel.blocks.min(items.div_ceil(THREADS_PER_BLOCK));
             // SAFETY: every kernel takes a wave. This one lies in `storage`, and was laid out for the module's scene.
             unsafe { stage_kernel.kernel.launch(blocks, THREADS_PER_BLOCK, wave) }?;

@@ -4,6 +4,7 @@
 mod assembly;
 mod first_rays;
 mod guide;
+mod kernels;
 mod launcher;
 mod light_cache;
 mod programs;
@@ -68,9 +69,13 @@ impl Image {
 }
 
 impl Renderer {
-    /// Builds the acceleration structure that the tracer needs, and copies the scene to the card.
-    pub fn new(device: Device, scene: &FlatScene, choice: TracerChoice) -> Result<Self> {
-        let resident = Some(Resident::load(&device, scene, choice)?);
+    /// Builds the acceleration structure that the tracer needs, and copies the scene to the card. If the first
+    /// image's view is known, its kernels are compiled at the same time.
+    pub fn new(device: Device, scene: &FlatScene, choice: TracerChoice, first_view: Option<&View>) -> Result<Self> {
+        let resident = Some(match first_view {
+            Some(view) => Resident::load_for(&device, scene, choice, view)?,
+            None => Resident::load(&device, scene, choice)?,
+        });
         Ok(Self { device, choice, resident, storage: None, light_cache: None, image: None, timed: false })
     }
 
@@ -185,7 +190,7 @@ impl Backend for Renderer {
     }
 
     fn choose_pixels(&mut self, pixels: &[u32]) -> Result<(), BackendError> {
-        Ok(self.storage.as_mut().ok_or("no image has been begun")?.choose_pixels(&self.device, pixels)?)
+        Ok(self.storage.as_mut().ok_or(NO_IMAGE)?.choose_pixels(&self.device, pixels)?)
     }
 
     fn pass(&mut self, pass: &Pass) -> Result<PassReport, BackendError> {

@@ -1,5 +1,6 @@
 //! What stays on the card from image to image: the scene, and the programs that are compiled for it.
 
+use super::kernels::Kernels;
 use super::programs::Programs;
 use crate::optix::TracerChoice;
 use crate::{Device, DeviceScene, Result};
@@ -16,6 +17,18 @@ pub struct Resident {
 }
 
 impl Resident {
+    /// Meanwhile, it compiles the kernels for the `expected` view.
+    pub fn load_for(device: &Device, flat: &FlatScene, choice: TracerChoice, expected: &View) -> Result<Self> {
+        let mut kernels = Kernels::default();
+        let mut resident = std::thread::scope(|scope| {
+            // If this fails, so will `prepare`, which reports it.
+            scope.spawn(|| kernels.compile(device, &Plan::new(flat, expected), choice.tries_optix(device.card())));
+            Self::load(device, flat, choice)
+        })?;
+        resident.programs.kernels = kernels;
+        Ok(resident)
+    }
+
     pub fn load(device: &Device, flat: &FlatScene, choice: TracerChoice) -> Result<Self> {
         let with_optix = choice.start(device, |optix| {
             let scene = DeviceScene::upload(device, Bvh::with_scope(flat, Scope::MovingInstances))?;
@@ -44,7 +57,8 @@ impl Resident {
     pub fn prepare(&mut self, device: &Device, plan: &Plan, view: &View) -> Result<()> {
         // SAFETY: it is only copied to the card.
         let on_card = unsafe { self.scene.on_card(view) };
-        self.programs.prepare(device, plan, &on_card)
+        let uses_optix = self.uses_optix();
+        self.programs.kernels.prepare(device, plan, uses_optix, &on_card)
     }
 
     /// The check is for faults of a compiler or a builder, so only new code or new geometry needs one.

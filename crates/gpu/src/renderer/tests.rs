@@ -34,7 +34,7 @@ fn render(renderer: &mut Renderer, view: &View) -> Vec<f64> {
 }
 
 fn render_afresh(scene: &FlatScene, view: &View, choice: TracerChoice) -> Vec<f64> {
-    render(&mut Renderer::new(device(), scene, choice).unwrap(), view)
+    render(&mut Renderer::new(device(), scene, choice, Some(view)).unwrap(), view)
 }
 
 /// Makes an edit of the plain scene, and checks that it changes the image to that of a new renderer. Returns what was
@@ -42,7 +42,7 @@ fn render_afresh(scene: &FlatScene, view: &View, choice: TracerChoice) -> Vec<f6
 fn edit(choice: TracerChoice, change: impl Fn(&mut FlatScene)) -> (Rebuilt, Activity) {
     let Loaded { mut flat, view, .. } = plain();
     let device = device();
-    let mut renderer = Renderer::new(device.clone(), &flat, choice).unwrap();
+    let mut renderer = Renderer::new(device.clone(), &flat, choice, None).unwrap();
     let unedited = render(&mut renderer, &view);
 
     change(&mut flat);
@@ -114,7 +114,7 @@ fn only_auto_goes_on_with_the_cuda_tracer_when_optix_fails_its_first_rays() {
         (Fault::RefusesLaunch(1), "OptiX failed while running `__raygen__occlude`"),
         (Fault::SeesNothing, "optix tracer does not see the scene"),
     ] {
-        let mut renderer = Renderer::new(device(), &flat, TracerChoice::Optix).unwrap();
+        let mut renderer = Renderer::new(device(), &flat, TracerChoice::Optix, None).unwrap();
         renderer.resident.as_mut().unwrap().programs.inject(fault);
         let error = renderer.begin(&view, None).unwrap_err().to_string();
         assert!(error.contains(summary) && error.contains("remedy:"), "{error}");
@@ -134,7 +134,7 @@ fn the_wavefront_shrinks_when_the_free_memory_is_taken_away() {
     let Loaded { flat, mut view, .. } = plain();
     view.sampler.samples_per_pixel = 1 << 16;
     let device = device();
-    let mut renderer = Renderer::new(device.clone(), &flat, TracerChoice::Cuda).unwrap();
+    let mut renderer = Renderer::new(device.clone(), &flat, TracerChoice::Cuda, None).unwrap();
     let expected = render(&mut renderer, &view);
     assert!(renderer.storage.as_ref().unwrap().state.len() as u64 > LEFT);
     renderer.release();
@@ -154,7 +154,7 @@ fn an_edit_takes_memory_from_the_wavefront_and_one_that_is_too_large_can_be_undo
     let Loaded { flat, mut view, .. } = plain();
     view.sampler.samples_per_pixel = 1 << 16;
     let device = device_with(&DeviceOptions { memory_limit: Some(64 << 20), ..DeviceOptions::default() });
-    let mut renderer = Renderer::new(device, &flat, TracerChoice::Cuda).unwrap();
+    let mut renderer = Renderer::new(device, &flat, TracerChoice::Cuda, None).unwrap();
     let expected = render(&mut renderer, &view);
     let with_texels = |bytes: usize| FlatScene { texels: vec![0; bytes / 4].into(), ..flat.clone() };
 

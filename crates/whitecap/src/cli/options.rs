@@ -135,11 +135,15 @@ pub struct GpuOptions {
 
 impl GpuOptions {
     pub fn open(&self, backend: Backend) -> Result<Device> {
-        let mut options = crate::GpuOptions::new().card(self.gpu_device).synchronous(self.gpu_sync);
-        if let Some(bytes) = self.gpu_memory {
-            options = options.memory_limit(bytes);
+        Device::open(backend, &self.options())
+    }
+
+    pub fn options(&self) -> crate::GpuOptions {
+        let options = crate::GpuOptions::new().card(self.gpu_device).synchronous(self.gpu_sync);
+        match self.gpu_memory {
+            Some(bytes) => options.memory_limit(bytes),
+            None => options,
         }
-        Device::open(backend, &options)
     }
 }
 

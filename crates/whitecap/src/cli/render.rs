@@ -7,7 +7,6 @@ use super::session::Session;
 use super::{Exit, edits, pick, stats, terminal, values, watch, watchers};
 use crate::error::Result;
 use crate::{Backend, Denoiser, Device, Error, Layer, Renderer, Scene, Settings};
-use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Instant;
@@ -83,7 +82,7 @@ impl Arguments {
     /// The GPU's driver starts while the scene loads.
     fn load_and_open(&self, backend: Backend) -> Result<(Scene, Device)> {
         std::thread::scope(|scope| {
-            let device = scope.spawn(|| self.backend.device.open(backend));
+            let device = scope.spawn(|| Device::start_opening(backend, &self.backend.device.options()));
             Ok((self.load()?, device.join().expect("opening a back end does not panic")?))
         })
     }
@@ -106,12 +105,14 @@ pub fn run(arguments: &Arguments) -> Result<Exit> {
     let start = Instant::now();
     let (scene, device) = arguments.load_and_open(arguments.backend.backend())?;
     let views = arguments.frames.views(&scene.loaded)?;
-    let session = Session::new(arguments, scene, &device, start)?;
-    match views {
-        Some(views) => frames::run(session, &views),
-        // The system frees all of it at once, and far sooner.
-        None => ManuallyDrop::new(session).render_and_save(&|| false),
+    let mut session = Session::new(arguments, scene, &device, start)?;
+    if let Some(views) = views {
+        return frames::run(session, &views);
     }
+    let exit = session.render_and_save(&|| false)?;
+    // The system frees it all at once, and far sooner.
+    std::mem::forget(session);
+    Ok(exit)
 }
 
 /// `--debugstart`.

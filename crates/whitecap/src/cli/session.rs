@@ -28,7 +28,8 @@ impl<'a> Session<'a> {
         let loaded = start.elapsed();
         let outputs = choose_outputs(arguments, &scene)?;
         let settings = settings(arguments, &scene)?;
-        let renderer = Renderer::with_device(scene, device)?;
+        // An edit may call for other kernels.
+        let renderer = Renderer::expecting((!arguments.edits.any()).then_some(&settings), scene, device)?;
         let mut session = Self { arguments, renderer, settings, outputs, start, loaded };
         session.edit_and_check()?;
         Ok(session)
@@ -108,8 +109,11 @@ impl<'a> Session<'a> {
         if self.arguments.denoise.is_none() {
             return Ok(noisy);
         }
-        let kept = noisy_outputs(self.arguments, outputs).save(&noisy.film);
-        let denoised = kept.and_then(|()| self.renderer.denoise(&noisy, &self.settings));
+        let (denoised, kept) = rayon::join(
+            || self.renderer.denoise(&noisy, &self.settings),
+            || noisy_outputs(self.arguments, outputs).save(&noisy.film),
+        );
+        let denoised = kept.and(denoised);
         if denoised.is_err() {
             outputs.save(&noisy.film)?;
             log::warn!(target: PICTURE, "{outputs} has the image as it was rendered");

@@ -10,11 +10,13 @@ use crate::image::to_half;
 use crate::{Cause, Channel, Header, Image, Precision, Window, channels};
 use blocks::{File, Plane};
 use colour::Colour;
-use exr::meta::attribute::Chromaticities;
+use exr::block::writer::ChunksWriter;
+use exr::block::{BlockIndex, UncompressedBlock};
+use exr::meta::BlockDescription;
+use exr::meta::attribute::{ChannelDescription, Chromaticities};
 use exr::meta::header::Header as Part;
 use exr::prelude::{
-    AnyChannel, AnyChannels, AttributeValue, Blocks, Compression, Encoding, FlatSamples, IntegerBounds, Layer,
-    LayerAttributes, LineOrder, Sample, Text, Vec2, WritableImage, f16,
+    AttributeValue, Compression, IntegerBounds, LayerAttributes, LineOrder, Sample, SampleType, Text, Vec2, f16,
 };
 use glam::{Mat4, UVec2, uvec2, vec2};
 use rayon::prelude::*;
@@ -33,28 +35,49 @@ fn string(text: &Text) -> String {
 }
 
 pub(super) fn encode(image: &Image) -> Result<Vec<u8>, Cause> {
-    let encoding =
-        Encoding { compression: Compression::PIZ, blocks: Blocks::ScanLines, line_order: LineOrder::Increasing };
-    let extent = |size: UVec2| (size.x as usize, size.y as usize);
-    let channels = AnyChannels::sort(image.channels.iter().map(stored_channel).collect());
-    let layer = Layer::new(extent(image.window.size), attributes(&image.header, image.window), encoding, channels);
-    let mut file = exr::image::Image::from_layer(layer);
-    file.attributes.display_window = IntegerBounds::from_dimensions(extent(image.resolution));
-    file.attributes.chromaticities = image.header.chromaticities.map(|points| {
-        let [red, green, blue, white] = points.map(|point| Vec2(point.x, point.y));
-        Chromaticities { red, green, blue, white }
-    });
+    let mut channels: Vec<&Channel> = image.channels.iter().collect();
+    channels.sort_by_key(|channel| &channel.name);
     let mut bytes = Cursor::new(Vec::new());
-    file.write().to_buffered(&mut bytes)?;
+    exr::block::write(&mut bytes, vec![part(image, &channels)].into(), true, |meta, writer| {
+        let blocks: Vec<_> = exr::block::enumerate_ordered_header_block_indices(&meta.headers).collect();
+        let compress = |&(_, index): &(usize, BlockIndex)| block(&channels, index).compress_to_chunk(&meta.headers);
+        let chunks: Vec<_> = blocks.par_iter().with_max_len(1).map(compress).collect();
+        blocks.iter().zip(chunks).try_for_each(|(&(number, _), chunk)| writer.write_chunk(number, chunk?))
+    })?;
     Ok(bytes.into_inner())
 }
 
-fn stored_channel(Channel { name, precision, values }: &Channel) -> AnyChannel<FlatSamples> {
-    let samples = match precision {
-        Precision::Half => FlatSamples::F16(values.par_iter().copied().map(to_half).collect()),
-        Precision::Float => FlatSamples::F32(values.clone()),
+fn part(image: &Image, channels: &[&Channel]) -> Part {
+    let extent = |size: UVec2| (size.x as usize, size.y as usize);
+    let describe = |channel: &&Channel| {
+        let sample_type = if channel.precision == Precision::Half { SampleType::F16 } else { SampleType::F32 };
+        ChannelDescription::named(text(&channel.name), sample_type)
     };
-    AnyChannel::new(text(name), samples)
+    let mut part = Part::new(text(""), extent(image.window.size), channels.iter().map(describe).collect())
+        .with_encoding(Compression::PIZ, BlockDescription::ScanLines, LineOrder::Increasing)
+        .with_attributes(attributes(&image.header, image.window));
+    part.shared_attributes.display_window = IntegerBounds::from_dimensions(extent(image.resolution));
+    part.shared_attributes.chromaticities = image.header.chromaticities.map(|points| {
+        let [red, green, blue, white] = points.map(|point| Vec2(point.x, point.y));
+        Chromaticities { red, green, blue, white }
+    });
+    part
+}
+
+/// Some whole rows, and in each row channel by channel.
+fn block(channels: &[&Channel], index: BlockIndex) -> UncompressedBlock {
+    let Vec2(width, height) = index.pixel_size;
+    let mut data = Vec::new();
+    for y in index.pixel_position.y()..index.pixel_position.y() + height {
+        for channel in channels {
+            let row = &channel.values[y * width..][..width];
+            match channel.precision {
+                Precision::Half => data.extend(row.iter().flat_map(|&value| to_half(value).to_ne_bytes())),
+                Precision::Float => data.extend_from_slice(bytemuck::cast_slice(row)),
+            }
+        }
+    }
+    UncompressedBlock { index, data }
 }
 
 fn attributes(header: &Header, window: Window) -> LayerAttributes {

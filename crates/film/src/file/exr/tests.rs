@@ -1,6 +1,7 @@
 use super::*;
 use exr::image::Image as ExrImage;
 use exr::prelude::ImageAttributes;
+use exr::prelude::{AnyChannel, AnyChannels, Encoding, FlatSamples, Layer, WritableImage};
 use glam::{Vec3, vec3};
 
 type Channels<'a> = &'a [(&'a str, f32)];
