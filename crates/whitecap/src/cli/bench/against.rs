@@ -12,32 +12,35 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 const MOST_RUNS_PER_TURN: f64 = 20.0;
+const NO_EDITS: &[&str] = &["--no-edits"];
 
 /// This program's results, for one scene.
 pub fn measure(path: &Path, other_program: &Path, arguments: &Arguments) -> Result<Results> {
     let own_program = PROGRAM.get().expect("the command line names its program");
     let (scene, _folder) = scene_file(path)?;
-    let turn = |program: &Path, runs| take_turn(program, &scene, runs, arguments);
+    let turn = |program: &Path, runs, flags: &[&str]| take_turn(program, &scene, runs, flags, arguments);
     let bar = terminal::progress_bar("Measuring", "{msg}", arguments.time_limit.as_secs()).with_message(name_of(path));
 
     // These turns fill the caches, and their times do not count.
     let start = Instant::now();
-    let mut results = turn(own_program, 1)?;
+    let mut results = turn(own_program, 1, NO_EDITS)?;
     let own = &mut results.scenes[0];
     own.name = name_of(path);
     let runs = runs_per_turn(start.elapsed().as_secs_f64(), own.run_seconds[0]);
-    let other = Measurement { name: name_of(path), ..turn(other_program, 1)?.scenes.remove(0) };
+    let other = Measurement { name: name_of(path), ..turn(other_program, 1, &[])?.scenes.remove(0) };
     other.check_alike(&own.conditions)?;
+    // A program that times no edits is too old to know the flag.
+    let other_flags = if other.edit_seconds.is_empty() { &[] } else { NO_EDITS };
 
     let mut log_ratios = Vec::new();
     let mut run_seconds = Vec::new();
     loop {
         // Who goes first alternates, which cancels a steady drift.
         let (own_turn, other_turn) = if log_ratios.len() % 2 == 0 {
-            (turn(own_program, runs)?, turn(other_program, runs)?)
+            (turn(own_program, runs, NO_EDITS)?, turn(other_program, runs, other_flags)?)
         } else {
-            let other_turn = turn(other_program, runs)?;
-            (turn(own_program, runs)?, other_turn)
+            let other_turn = turn(other_program, runs, other_flags)?;
+            (turn(own_program, runs, NO_EDITS)?, other_turn)
         };
         let [own_rate, other_rate] = [&own_turn, &other_turn].map(|turn| turn.scenes[0].samples_per_second.median);
         log_ratios.push((own_rate / other_rate).ln());
@@ -60,14 +63,10 @@ fn runs_per_turn(turn_seconds: f64, run_seconds: f64) -> u32 {
     ((turn_seconds - run_seconds) / run_seconds).ceil().clamp(1.0, MOST_RUNS_PER_TURN) as u32
 }
 
-fn take_turn(program: &Path, scene: &Path, runs: u32, arguments: &Arguments) -> Result<Results> {
+fn take_turn(program: &Path, scene: &Path, runs: u32, flags: &[&str], arguments: &Arguments) -> Result<Results> {
     let mut command = Command::new(program);
     command.args(["bench", "--json", "--quiet", "--runs", &runs.to_string()]).args(arguments.workload_flags());
-    // The other program may be too old to know this flag.
-    if PROGRAM.get().is_some_and(|own| own == program) {
-        command.arg("--no-edits");
-    }
-    let output = command.arg("--").arg(scene).stdin(Stdio::null()).stderr(Stdio::piped()).output();
+    let output = command.args(flags).arg("--").arg(scene).stdin(Stdio::null()).stderr(Stdio::piped()).output();
     let output = output.map_err(|cause| Error::other(format!("cannot run {}: {cause}", program.display())))?;
     if !output.status.success() {
         let message = String::from_utf8_lossy(&output.stderr);

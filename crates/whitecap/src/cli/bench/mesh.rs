@@ -42,17 +42,20 @@ impl Mesh {
 
     /// A ball of 4 `rings`² triangles with smooth normals, whose bumps depend on where it is.
     pub fn blob(centre: Vec3, radius: f32, rings: u32) -> Self {
-        let (mut mesh, columns) = (Self::default(), 2 * rings + 1);
+        let mut mesh = Self::default();
+        let columns = 2 * rings + 1;
         for (ring, column) in (0..=rings).flat_map(|ring| (0..columns).map(move |column| (ring, column))) {
             let uv = vec2(0.5 * column as f32, ring as f32) / rings as f32;
             // The poles are left open by a hair, so that no triangle is degenerate.
-            let (around, down) = (Vec2::from_angle(2.0 * PI * uv.x), Vec2::from_angle(1e-3 + (PI - 2e-3) * uv.y));
+            let down = Vec2::from_angle(1e-3 + (PI - 2e-3) * uv.y);
+            let around = Vec2::from_angle(2.0 * PI * uv.x);
             let direction = vec3(down.y * around.x, down.x, down.y * around.y);
             let bumps = 0.22 * noise(centre + 1.6 * direction) + 0.06 * noise(centre + 4.0 * direction);
             mesh.points.push(centre + radius * (1.0 + bumps) * direction);
             mesh.uvs.push(uv);
             if ring > 0 && column > 0 {
-                let (here, above) = (ring * columns + column, (ring - 1) * columns + column);
+                let here = ring * columns + column;
+                let above = here - columns;
                 mesh.triangles.extend([[above - 1, above, here], [above - 1, here, here - 1]]);
             }
         }

@@ -8,6 +8,7 @@ mod print;
 mod results;
 mod scenes;
 mod speed;
+mod tracers;
 
 use super::options::{self, BackendOptions};
 use super::{Exit, system, terminal, values};
@@ -48,6 +49,9 @@ pub struct Arguments {
     /// Leave out the time of edits, for which each scene is loaded again
     #[arg(long)]
     no_edits: bool,
+    /// Measure both of the GPU's tracers, and say which to choose
+    #[arg(long, conflicts_with_all = ["cpu", "wavefront", "tracer", "baseline"])]
+    both_tracers: bool,
     /// The timed runs of each scene, after one to warm up; a comparison takes more until it is clear
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = value_parser!(u16).range(1..))]
     runs: u16,
@@ -63,6 +67,9 @@ pub struct Arguments {
     /// Call a scene's comparison inconclusive if it is not clear after this long
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = values::duration, requires = "baseline")]
     time_limit: Duration,
+    /// Write each built-in scene to FOLDER/NAME/scene.pbrt, measuring nothing
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["baseline", "both_tracers", "json", "markdown"])]
+    save: Option<PathBuf>,
     /// Print the results as JSON
     #[arg(long)]
     json: bool,
@@ -114,6 +121,9 @@ pub fn run(arguments: &Arguments) -> Result<Exit> {
         let known = scenes::BUILT_IN.map(|(name, _)| name).join(", ");
         return Err(Error::usage(format!("{} is neither a file nor a built-in scene ({known})", path.display())));
     }
+    if let Some(folder) = &arguments.save {
+        return paths.iter().try_for_each(|name| save(name, folder)).map(|()| Exit::Success);
+    }
     if (arguments.compare.is_some() || arguments.against.is_some()) && usize::from(arguments.runs) < FEWEST_RUNS {
         return Err(too_few_runs());
     }
@@ -122,12 +132,20 @@ pub fn run(arguments: &Arguments) -> Result<Exit> {
             let each = paths.iter().map(|path| against::measure(path, program, arguments));
             each.collect::<Result<Vec<_>>>()?.into_iter().reduce(Results::joined).expect("there is a scene")
         }
-        None => measure_all(paths, arguments)?,
+        None if arguments.both_tracers => {
+            let optix = measure_all(paths, Backend::GpuOptix, arguments)?;
+            optix.joined(measure_all(paths, Backend::GpuCuda, arguments)?)
+        }
+        None => measure_all(paths, arguments.backend.backend(), arguments)?,
     };
     if arguments.json {
         terminal::print_json(&results);
     } else {
         terminal::print(print::tables(&results, arguments.markdown));
+    }
+    if arguments.both_tracers {
+        let (optix, cuda) = results.scenes.split_at(paths.len());
+        log::info!("{}", tracers::advice(optix, cuda));
     }
     Ok(conclude(&results))
 }
@@ -150,11 +168,11 @@ fn conclude(results: &Results) -> Exit {
     exit
 }
 
-fn measure_all(paths: &[PathBuf], arguments: &Arguments) -> Result<Results> {
+fn measure_all(paths: &[PathBuf], backend: Backend, arguments: &Arguments) -> Result<Results> {
     let names: Vec<_> = paths.iter().map(|path| name_of(path)).collect();
     let baseline = arguments.compare.as_deref().map(|path| read_baseline(path, &names)).transpose()?;
     // One table never mixes back ends.
-    let device = arguments.backend.open()?.without_fallback();
+    let device = arguments.backend.device.open(backend)?.without_fallback();
     let mut scenes = Vec::new();
     for (path, name) in paths.iter().zip(&names) {
         let earlier = baseline.as_ref().and_then(|baseline| baseline.scene(name));
@@ -282,11 +300,18 @@ fn take_runs(
 
 /// A built-in scene is written to a folder that goes when it is dropped, so that it loads as any scene does.
 fn scene_file(path: &Path) -> Result<(PathBuf, Option<TempDir>)> {
-    let Some((_, make)) = scenes::BUILT_IN.iter().find(|(known, _)| path == Path::new(known)) else {
-        return Ok((path.into(), None));
-    };
+    let Some(scene) = scenes::built_in(path) else { return Ok((path.into(), None)) };
     let folder = tempfile::tempdir().map_err(|cause| whitecap_film::Error::writing(&std::env::temp_dir(), cause))?;
-    Ok((make().save(folder.path())?, Some(folder)))
+    Ok((scene.save(folder.path())?, Some(folder)))
+}
+
+fn save(name: &Path, parent: &Path) -> Result<()> {
+    let scene = scenes::built_in(name).ok_or_else(|| Error::usage(format!("{} is not built in", name.display())))?;
+    let folder = parent.join(name);
+    std::fs::create_dir_all(&folder).map_err(|cause| whitecap_film::Error::writing(&folder, cause))?;
+    let path = scene.save(&folder)?;
+    log::info!("Wrote {}", path.display());
+    Ok(())
 }
 
 /// The scene, and the seconds that loading took.

@@ -4,6 +4,7 @@ use super::builder::Builder;
 use super::mesh::{Mesh, rectangle};
 use glam::{Vec2, Vec3, Vec4, uvec3, vec2, vec3};
 use std::f32::consts::TAU;
+use std::path::Path;
 use whitecap_shading::sampler::Rng;
 use whitecap_shading::texture::noise::noise;
 
@@ -19,6 +20,10 @@ pub const BUILT_IN: [(&str, Make); 8] = [
     ("hall", hall),
     ("pool", pool),
 ];
+
+pub fn built_in(name: &Path) -> Option<Builder> {
+    BUILT_IN.iter().find(|(known, _)| name == Path::new(known)).map(|(_, make)| make())
+}
 
 const FULL_HD: [u32; 2] = [1920, 1080];
 
