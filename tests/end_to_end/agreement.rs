@@ -69,7 +69,8 @@ pub fn a_resumed_render_is_the_uninterrupted_one(backend: &str) {
 
 fn a_checkpoint_resumes_on_another_backend(backend: &str) {
     let sandbox = Sandbox::new();
-    let (whole, other_seed) = (sandbox.render("--cpu"), sandbox.render("--cpu --seed 1"));
+    let whole = sandbox.render("--cpu");
+    let other_seed = sandbox.render("--cpu --seed 1");
     for (first, second) in [(backend, "--cpu"), ("--cpu", backend)] {
         interrupt_after_five_samples(&sandbox, first);
         let resumed = sandbox.render(&format!("{second} --checkpoint state --resume"));

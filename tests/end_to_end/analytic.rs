@@ -72,7 +72,9 @@ fn a_disk_light_has_its_form_factor(backend: &str) {
 }
 
 fn a_glass_slab_follows_fresnel(backend: &str) {
-    let (front, back, lamp) = (wall(1.0), wall(2.0), wall(3.0));
+    let front = wall(1.0);
+    let back = wall(2.0);
+    let lamp = wall(3.0);
     let world = format!(
         r#"Material "dielectric" "float eta" 2 {front} ReverseOrientation {back}
         Material "diffuse" "rgb reflectance" [0 0 0] AreaLightSource "diffuse" "bool twosided" true {lamp}"#

@@ -225,12 +225,14 @@ fn json_has_the_former_names_of_stages_too() {
 }
 
 fn lowers_the_error(backend: &str, denoiser: &str) {
-    let (sandbox, flags) = (Sandbox::new(), format!("{backend} --resolution 96x72"));
+    let sandbox = Sandbox::new();
+    let flags = format!("{backend} --resolution 96x72");
     let reference = sandbox.render(&format!("{flags} --spp 128 --seed 1"));
     let plain = sandbox.render(&format!("{flags} --spp 4"));
     let denoised = sandbox.render(&format!("{flags} --spp 4 --denoise={denoiser}"));
     assert_eq!((denoised.header.text["whitecap.denoiser"].as_str(), denoised.channels.len()), (denoiser, 3));
-    let (before, after) = (relative_error(&plain, &reference), relative_error(&denoised, &reference));
+    let before = relative_error(&plain, &reference);
+    let after = relative_error(&denoised, &reference);
     assert!(after < before / 2.0, "from {before} to {after}");
 
     assert!(sandbox.image("out.noisy.exr").colours() == plain.colours());

@@ -39,7 +39,8 @@ fn a_cancelled_render_keeps_its_samples() {
 #[test]
 fn errors_have_kinds() {
     assert_eq!(Scene::load("no such file.pbrt").unwrap_err().kind(), ErrorKind::Scene);
-    let (mut renderer, new) = (renderer(), Settings::new);
+    let mut renderer = renderer();
+    let new = Settings::new;
     let degenerate = new().look_at([0.0; 3], [0.0, 1.0, 0.0], [0.0, 1.0, 0.0]);
     for settings in [new().samples_per_pixel(0), new().resolution(0, 9), new().field_of_view(f32::NAN), degenerate] {
         assert_eq!(renderer.render(&settings).unwrap_err().kind(), ErrorKind::Usage);

@@ -30,7 +30,8 @@ fn inputs(backend: &str) {
 }
 
 fn check(suite: &str, prefix: &str, backend: &str) {
-    let (folder, sandbox) = (data(suite), Sandbox::new());
+    let folder = data(suite);
+    let sandbox = Sandbox::new();
     let table = std::fs::read_to_string(folder.join("cases.tsv")).unwrap();
     let cases: Vec<_> = table.lines().skip(1).filter(|line| line.starts_with(prefix)).collect();
     assert!(!cases.is_empty());
@@ -59,7 +60,8 @@ fn average(colour: DVec3) -> f64 {
 fn quantile(mut values: Vec<f64>, share: f64) -> f64 {
     values.sort_by(f64::total_cmp);
     let position = share * (values.len() - 1) as f64;
-    let (below, above) = (values[position as usize], values[position.ceil() as usize]);
+    let below = values[position as usize];
+    let above = values[position.ceil() as usize];
     below + (above - below) * position.fract()
 }
 
@@ -81,7 +83,8 @@ fn dimming(size: UVec2, reference: &[Vec3]) -> Vec<f64> {
 fn tile_means(size: UVec2, counts: UVec2, colours: &[DVec3]) -> Vec<DVec3> {
     let corner = |tile: UVec2| tile * (size / counts) + tile.min(size % counts);
     let mean = |tile: UVec2| {
-        let (start, end) = (corner(tile), corner(tile + 1));
+        let start = corner(tile);
+        let end = corner(tile + 1);
         let pixels = (start.y..end.y).flat_map(|y| (start.x..end.x).map(move |x| colours[(y * size.x + x) as usize]));
         pixels.sum::<DVec3>() / f64::from((end - start).element_product())
     };

@@ -157,7 +157,10 @@ impl<'a> Fields<'a> {
 fn decode_frames(stream: &[u8]) -> Vec<Vec<Vec3>> {
     const CREATE: u8 = 4;
     const UPDATE: u8 = 6;
-    let (mut stream, mut width, mut picture, mut frames) = (Fields(stream), 0, Vec::new(), Vec::new());
+    let mut stream = Fields(stream);
+    let mut width = 0;
+    let mut picture = Vec::new();
+    let mut frames = Vec::new();
     while !stream.0.is_empty() {
         let length = stream.number();
         let mut packet = Fields(stream.0.split_off(..length - 4).unwrap());

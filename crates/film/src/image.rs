@@ -144,14 +144,14 @@ impl Header {
     pub const ARITHMETIC: &str = "whitecap.arithmetic";
     /// The number of pixels over which noise is shared. Without it, each pixel's noise is its own.
     pub const NOISE_FOOTPRINT: &str = "whitecap.noise-footprint";
+    /// In a render to a noise level: what was reached.
+    pub const NOISE: &str = "whitecap.noise";
     pub const DENOISER: &str = "whitecap.denoiser";
 
     /// Whether both have this text, and it is the same.
     pub fn agrees_on(&self, name: &str, other: &Self) -> bool {
         self.text.get(name).is_some_and(|text| other.text.get(name) == Some(text))
     }
-    /// In a render to a noise level: what was reached.
-    pub const NOISE: &str = "whitecap.noise";
 
     pub fn set_text(&mut self, name: &str, value: impl ToString) {
         self.text.insert(name.into(), value.to_string());

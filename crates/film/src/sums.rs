@@ -36,7 +36,8 @@ impl Sums<'_> {
     /// the sign of the deviations but leaves their scale, and the weights that cancel amplify the noise.
     pub fn variances(&self) -> Vec<Vec3> {
         self.map(|pixel| {
-            let (count, amplification) = (pixel[COUNT], (pixel[COUNT] * reciprocal(pixel[WEIGHT])).powi(2));
+            let count = pixel[COUNT];
+            let amplification = (count * reciprocal(pixel[WEIGHT])).powi(2);
             let deviations = DVec3::from_slice(&pixel[SQUARES..]) - count * mean(pixel) * mean(pixel);
             (deviations.abs() * amplification * reciprocal((count - 1.0).max(0.0))).as_vec3().min(Vec3::MAX)
         })

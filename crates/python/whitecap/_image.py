@@ -75,7 +75,9 @@ class Image:
     def __getitem__(self, layer: str) -> NDArray[np.float32]:
         """A layer as (height, width, 3), or as (height, width) if it has one channel."""
         shape = self._native.shape()
-        planes = [np.frombuffer(self._native.channel(name), np.float32).reshape(shape) for name in self._channels(layer)]
+        planes = [
+            np.frombuffer(self._native.channel(name), np.float32).reshape(shape) for name in self._channels(layer)
+        ]
         return planes[0] if len(planes) == 1 else np.stack(planes, axis=-1)
 
     def names(self, layer: Literal["object", "material"]) -> dict[int, str]:

@@ -15,7 +15,9 @@ fn run() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args().skip(1);
     let path = arguments.next().ok_or("usage: turntable scene.pbrt [radius] [height] [frames]")?;
     let mut number = |default: f64| arguments.next().map_or(Ok(default), |text| text.parse());
-    let (radius, height, frames) = (number(7.0)?, number(2.5)?, number(24.0)?);
+    let radius = number(7.0)?;
+    let height = number(2.5)?;
+    let frames = number(24.0)?;
 
     let mut renderer = Renderer::new(Scene::load(path)?, Backend::Auto)?;
     for frame in 0..frames as u32 {

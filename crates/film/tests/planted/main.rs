@@ -130,20 +130,18 @@ fn print_alarms(name: &str, unchanged: &[&Unchanged]) {
 }
 
 #[test]
-#[ignore = "renders 2,700 images with a release build"]
+#[ignore = "renders 3,000 images with a release build"]
 fn planted_changes_are_caught_and_nothing_else_is() {
     let conformance = path_from("WHITECAP_TESTS", "tests").join("conformance");
     let temporary = tempfile::tempdir().unwrap();
     let images = std::env::var_os("WHITECAP_PLANTED").map_or(temporary.path().into(), PathBuf::from);
     let cases = std::fs::read_to_string(conformance.join("cases.tsv")).unwrap();
-    let names = cases.lines().skip(1).filter_map(|row| row.split('\t').next());
-    // The table is of the path tracers, whose pixels are independent.
-    let names = Vec::from_iter(names.filter(|name| !name.starts_with("transport/")));
+    let names = Vec::from_iter(cases.lines().skip(1).filter_map(|row| row.split('\t').next()));
     let trials_of = |&name: &&str| {
         let text = inlined(&conformance.join(format!("{name}.pbrt")), &conformance.join("assets"));
         Scene { name: name.into(), text, folder: images.join(name) }.trials()
     };
-    let trials: Vec<_> = names.par_iter().map(trials_of).collect();
+    let trials: Vec<_> = names.par_iter().with_max_len(1).map(trials_of).collect();
     let planted = Vec::from_iter(trials.iter().flat_map(|trials| &trials.planted));
 
     println!("\n| Change | Planted | Same seed | Same seed, other rounding | Another seed |");

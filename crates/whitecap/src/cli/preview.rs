@@ -21,9 +21,11 @@ pub struct Preview {
 
 impl Preview {
     pub fn start(address: String, name: String, size: UVec2) -> Self {
-        let ((frames, inbox), (outbox, receipts)) = (mpsc::channel::<Vec<Vec3>>(), mpsc::channel());
+        let (frames, inbox) = mpsc::channel::<Vec<Vec3>>();
+        let (outbox, receipts) = mpsc::channel();
         std::thread::spawn(move || {
-            let (mut viewer, mut warned) = (None, false);
+            let mut viewer = None;
+            let mut warned = false;
             for frame in inbox {
                 // A viewer that starts late, or again, is picked up at the next frame.
                 let connected = viewer.take().map_or_else(|| connect(&address, &name, size), Ok);

@@ -96,7 +96,8 @@ pub fn html(suite: &Suite) -> String {
     let mut worst_first: Vec<_> = suite.cases.iter().collect();
     worst_first.sort_by(|a, b| a.passed.cmp(&b.passed).then(score(b).total_cmp(&score(a))));
     let sections: String = worst_first.into_iter().map(|case| section(case, suite.baseline)).collect();
-    format!("{}<h1>Whitecap: {}</h1>\n{sections}", include_str!("report.html"), suite.summary())
+    let head = concat!(include_str!("report.html"), "<script>\n", include_str!("report.js"), "</script>\n");
+    format!("{head}<h1>Whitecap: {}</h1>\n{sections}", suite.summary())
 }
 
 fn section(case: &Case, baseline: &str) -> String {
