@@ -39,6 +39,15 @@ fn convert_gives_what_the_render_would_have() {
 }
 
 #[test]
+fn denoise_shows_its_image_as_convert_does() {
+    let sandbox = Sandbox::new();
+    sandbox.render("--cpu --aov guides,variance");
+    sandbox.run("denoise out.exr --denoiser builtin --tonemap agx -o a.exr -o a.png").exits(0);
+    sandbox.run("convert a.exr --tonemap agx -o b.png").exits(0);
+    assert!(sandbox.image("a.png") == sandbox.image("b.png"));
+}
+
+#[test]
 fn a_clipped_picture_gets_advice_and_auto_exposure_undoes_the_iso() {
     let sandbox = Sandbox::new();
     sandbox.write("bright.pbrt", SCENE.replace(r#"Film "rgb""#, r#"Film "rgb" "float iso" 1600"#));

@@ -68,6 +68,19 @@ def test_an_edit_is_rendered_to_arrays(tmp_path: Path) -> None:
     assert (tmp_path / "box.png").read_bytes() == image._repr_png_()
 
 
+def test_ids_index_the_objects_and_materials(scene: whitecap.Scene) -> None:
+    scene.add_mesh(TRIANGLE - (1.5, 0, 0), [[0, 1, 2]])
+    image = scene.render(layers=["object", "material"])
+    assert image.names("material") == {1: "paint", 2: "diffuse at <text>:10", 4: "diffuse by default"}
+    assert image["object"][0, 0] == 0
+    for object_id, material_id in set(zip(image["object"].flat, image["material"].flat, strict=True)) - {(0, 0)}:
+        seen = scene.objects[int(object_id) - 1]
+        assert (seen.material or scene.materials["paint"]) == scene.materials[int(material_id) - 1]
+    assert image.names("object")[1] == "ball"
+    scene.objects["ball"].transform = moved(0, 99)
+    assert "ball" not in scene.render(layers=["object"]).names("object").values()
+
+
 def moved(x: float, y: float) -> Any:
     return np.array([[1, 0, 0, x], [0, 1, 0, y], [0, 0, 1, 0], [0, 0, 0, 1]])
 

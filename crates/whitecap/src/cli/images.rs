@@ -2,7 +2,7 @@
 
 use super::Exit;
 use super::options::GpuOptions;
-use super::outputs::tagged;
+use super::outputs::{DisplayOptions, Outputs, tagged};
 use super::overwrite::Files;
 use super::terminal::PICTURE;
 use crate::denoise::{self, Denoisers};
@@ -16,9 +16,9 @@ use whitecap_film::{channels, file};
 pub struct DenoiseArguments {
     /// A render, at best one made with --aov guides,variance
     image: PathBuf,
-    /// The image to write [default: NAME.denoised.EXT]
+    /// The image to write. Give it again for more [default: NAME.denoised.EXT]
     #[arg(long, short, value_name = "FILE")]
-    outfile: Option<PathBuf>,
+    outfile: Vec<PathBuf>,
     /// Which denoiser to use
     #[arg(long, alias = "denoise", default_value = "auto")]
     denoiser: Denoiser,
@@ -27,13 +27,19 @@ pub struct DenoiseArguments {
     oidn_path: Option<PathBuf>,
     #[command(flatten)]
     device: GpuOptions,
+    #[command(flatten)]
+    display: DisplayOptions,
 }
 
 pub fn denoise(arguments: &DenoiseArguments) -> Result<Exit> {
     let noisy = file::read(&arguments.image)?;
-    let outfile = arguments.outfile.clone().unwrap_or_else(|| tagged(&arguments.image, "denoised"));
-    file::check_writable(&outfile)?;
-    Files::default().reads("the noisy image", [&arguments.image]).writes("the image", [&outfile]).check_apart()?;
+    let mut outputs = Outputs { paths: arguments.outfile.clone(), display: arguments.display };
+    if outputs.paths.is_empty() {
+        outputs.paths.push(tagged(&arguments.image, "denoised"));
+    }
+    outputs.check_writable()?;
+    outputs.warn_if_display_is_unused();
+    Files::default().reads("the noisy image", [&arguments.image]).writes("the image", &outputs.paths).check_apart()?;
     if [channels::GUIDE_ALBEDO, channels::ALBEDO].iter().all(|names| noisy.channel(names[0]).is_none()) {
         log::warn!(
             "{} has no guides, so detail will blur; render with --aov guides,variance",
@@ -43,8 +49,8 @@ pub fn denoise(arguments: &DenoiseArguments) -> Result<Exit> {
     let mut denoisers = Denoisers::new(&arguments.device.open(Backend::Cpu)?);
     denoisers.prepare(arguments.denoiser, arguments.oidn_path.as_deref())?;
     let image = denoisers.apply(&noisy, &[])?;
-    file::write(&outfile, &image)?;
-    log::info!("Wrote {}, denoised with {}", outfile.display(), image.header.text[denoise::ATTRIBUTE]);
+    outputs.save(&image)?;
+    log::info!("Wrote {outputs}, denoised with {}", image.header.text[denoise::ATTRIBUTE]);
     Ok(Exit::Success)
 }
 

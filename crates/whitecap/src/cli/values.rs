@@ -2,6 +2,7 @@
 
 use crate::{IntegratorKind, LookAt};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use glam::DVec3;
 use std::ops::Range;
 use std::str::FromStr;
 use std::time::Duration;
@@ -45,11 +46,22 @@ pub fn integrator() -> impl TypedValueParser<Value = IntegratorKind> {
 /// The nine numbers of pbrt's `LookAt`, separated by commas or spaces.
 pub fn look_at(text: &str) -> Result<LookAt, &'static str> {
     let numbers: Option<Vec<f64>> = words(text).map(|word| word.parse().ok().filter(|x: &f64| x.is_finite())).collect();
-    match numbers.unwrap_or_default().as_chunks() {
-        (&[eye, target, up], []) => Ok(LookAt { eye, target, up }),
-        (&[eye, target], []) => Ok(LookAt { eye, target, up: [0.0, 1.0, 0.0] }),
-        _ => Err("expected three numbers each for the eye and the target, and for the up direction unless that is y"),
+    let view = match numbers.unwrap_or_default().as_chunks() {
+        (&[eye, target, up], []) => LookAt { eye, target, up },
+        (&[eye, target], []) => LookAt { eye, target, up: [0.0, 1.0, 0.0] },
+        _ => {
+            return Err(
+                "expected three numbers each for the eye and the target, and for the up direction unless that is y",
+            );
+        }
+    };
+    if view.eye == view.target {
+        return Err("the eye and the target are the same point");
     }
+    let sideways = (DVec3::from(view.target) - DVec3::from(view.eye)).cross(view.up.into());
+    (sideways != DVec3::ZERO)
+        .then_some(view)
+        .ok_or("the up direction is zero, or the camera looks along it; give another, such as 0,0,1")
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -124,6 +136,7 @@ mod tests {
         assert!(["-1", "nan", "1e300h", ""].map(duration).iter().all(Result::is_err));
         assert!(["0x4", "70000x4", "4", "4x4x4"].map(resolution).iter().all(Result::is_err));
         assert!(["0,2,0,1", "0.5,0.5,0,1", "nan,1,0,1", "0,1,0"].map(crop_window).iter().all(Result::is_err));
+        assert!(["0,5,0,0,0,0", "1,1,1,1,1,1", "0,0,0,1,0,0,0,0,0"].map(look_at).iter().all(Result::is_err));
         assert!(["4:4", "5:2", "-1:2", "3"].map(sample_range).iter().all(Result::is_err));
     }
 }
