@@ -2,6 +2,7 @@
 
 use super::mesh::{self, PlacedMesh};
 use super::oversized::{self, Pieces};
+use super::patch::Reads;
 use super::sources::{ShapeSources, ShapeStart};
 use super::{Alphas, Dependencies, curve, displacement, origins, patch, quadric, subdivision};
 use crate::assets::Mesh;
@@ -118,8 +119,7 @@ struct Job {
     index: Option<u32>,
     group: u32,
     group_from_object: DMat4,
-    /// Whether anything may read its patches' uvs or derivatives.
-    is_textured: bool,
+    reads: Reads,
     height: Option<FloatSlot>,
 }
 
@@ -138,7 +138,7 @@ pub(super) fn collect(
     let mut from_files = Vec::new();
     let mut add = |shape: Shape, source: u32, index: Option<u32>, parent: u32, groups: &mut Groups| {
         let (group, group_from_object) = groups.place(&shape, parent);
-        let job = Job { shape, source, index, group, group_from_object, is_textured: true, height: None };
+        let job = Job { shape, source, index, group, group_from_object, reads: Reads::Tangents, height: None };
         match job.shape.form {
             Form::MeshFile(_) => from_files.push(job),
             _ => queue.push(job, &slots.tables.flat, diagnostics),
@@ -159,8 +159,8 @@ pub(super) fn collect(
         if let Some(displacement) = job.shape.form.displacement() {
             job.height = diagnostics.check(slots.float(&Input::Texture(displacement.height)));
         } else if job.shape.form.has_patches() && surface.area_light.is_none() {
-            job.is_textured = alphas.is_textured(&surface, &slots.tables.flat);
-            patches.push((surface, job.is_textured));
+            job.reads = alphas.reads(&surface, &slots.tables.flat);
+            patches.push((surface, job.reads));
         }
         queue.push(job, &slots.tables.flat, diagnostics);
     }
@@ -256,7 +256,7 @@ impl Job {
                 Err(error) => return Some(Err(error)),
             }
         } else if form.has_patches() && attributes.area_light.is_none() {
-            patch::split_flat_patches(mesh.to_mut(), self.is_textured);
+            patch::split_patches(mesh.to_mut(), self.reads);
         }
         Some(self.place_parts(&mesh, placements).map_err(|cause| self.shape.extent_error(cause)))
     }

@@ -28,6 +28,7 @@ use crate::model::{Alpha, Input, LightId, MediumId, Shape, SurfaceAttributes, Te
 use batch::{Batch, Batches, Groups};
 use glam::{DMat3, DMat4, DVec3};
 use instances::Instances;
+use patch::Reads;
 use rayon::prelude::*;
 use sources::ShapeSources;
 use std::collections::{BTreeMap, BTreeSet};
@@ -57,8 +58,8 @@ pub(super) struct Layout {
 #[derive(Default)]
 struct Dependencies {
     displacements: Vec<TextureUse>,
-    /// The surfaces of the patches that may have become triangles, each with whether it was textured.
-    patches: Vec<(SurfaceAttributes, bool)>,
+    /// The surfaces of the patches that may have become triangles, each with what it read.
+    patches: Vec<(SurfaceAttributes, Reads)>,
     leases: Vec<Lease>,
 }
 
@@ -102,10 +103,16 @@ impl Alphas {
         }
     }
 
-    /// Whether anything on the surface reads its uvs or derivatives.
-    fn is_textured(&self, surface: &SurfaceAttributes, flat: &FlatScene) -> bool {
-        let features = flat.materials[surface.material.index()].features | self.slot(surface.alpha).features();
-        features.intersects(Features::DERIVATIVES | Features::TEXTURES)
+    fn reads(&self, surface: &SurfaceAttributes, flat: &FlatScene) -> Reads {
+        let material = &flat.materials[surface.material.index()];
+        // A mix does not say whether its inputs are oriented.
+        let may_be_oriented = material.oriented || material.features.intersects(Features::BUMP | Features::MIX);
+        let features = material.features | self.slot(surface.alpha).features();
+        match (features.intersects(Features::DERIVATIVES | Features::TEXTURES), may_be_oriented) {
+            (false, _) => Reads::Nothing,
+            (true, false) => Reads::Uvs,
+            (true, true) => Reads::Tangents,
+        }
     }
 }
 
@@ -138,7 +145,7 @@ impl Layout {
             stale =
                 self.follow_shapes(&previous.shapes, &shapes).max(self.follow_textures(textures, tables, diagnostics));
             stale = stale.max(if needs_changed { Stale::Surfaces } else { Stale::Nothing });
-            if stale == Stale::Surfaces && self.patches_are_stale(&tables.flat) {
+            if stale < Stale::Primitives && self.patches_are_stale(&tables.flat) {
                 stale = Stale::Primitives;
             }
             if stale < Stale::Primitives && !Arc::ptr_eq(&previous.instances, &update.model.instances) {
@@ -210,7 +217,7 @@ impl Layout {
     }
 
     fn patches_are_stale(&self, flat: &FlatScene) -> bool {
-        self.dependencies.patches.iter().any(|(surface, was)| self.alphas.is_textured(surface, flat) != *was)
+        self.dependencies.patches.iter().any(|(surface, was)| self.alphas.reads(surface, flat) != *was)
     }
 
     fn rebuild(

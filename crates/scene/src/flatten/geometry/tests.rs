@@ -1,11 +1,12 @@
-use super::patch::split_flat_patches;
+use super::patch::{Reads, split_patches};
 use super::subdivision::subdivide;
 use crate::assets::Mesh;
 use crate::testing::{errors, errors_in, load, load_in};
 use glam::{Vec2, Vec3, Vec3Swizzles, Vec4Swizzles, vec2, vec3};
 use whitecap_shading::Scene;
-use whitecap_shading::ray::Ray;
-use whitecap_shading::shape::{Shape, Surface, intersect_shape};
+use whitecap_shading::ray::{Hit, Ray};
+use whitecap_shading::shape::{Opacity, Shape, Surface, intersect_shape};
+use whitecap_shading::texture::TextureContext;
 
 fn subdivided(levels: i32, positions: &[Vec3], triangles: &[[u32; 3]]) -> Mesh {
     let mesh = Mesh { positions: positions.into(), triangles: triangles.into(), ..Mesh::default() };
@@ -69,18 +70,79 @@ fn every_basis_starts_and_ends_where_it_should() {
 
 #[test]
 fn only_patches_that_look_like_triangles_are_split() {
-    let is_split = |last: Vec3, last_uv: Vec2, textured: bool| {
-        let (positions, uvs) = (vec![Vec3::ZERO, Vec3::X, Vec3::Y, last], vec![Vec2::ZERO, Vec2::X, Vec2::Y, last_uv]);
+    let is_split = |last: Vec3, last_uv: Vec2, reads: Reads| {
+        let positions = vec![Vec3::ZERO, Vec3::X, Vec3::Y, last];
+        let uvs = vec![Vec2::ZERO, Vec2::X, Vec2::Y, last_uv];
         let mut mesh = Mesh { positions, uvs, patches: vec![[0, 1, 2, 3]], ..Mesh::default() };
-        split_flat_patches(&mut mesh, textured);
+        split_patches(&mut mesh, reads);
         mesh.patches.is_empty() && mesh.triangles.len() == 2
     };
-    assert!(is_split(vec3(1.0, 1.0, 0.0), Vec2::ONE, true));
-    assert!(is_split(vec3(2.0, 1.0, 0.0), Vec2::ONE, false));
-    assert!(!is_split(vec3(2.0, 1.0, 0.0), Vec2::ONE, true));
-    assert!(!is_split(vec3(1.0, 1.0, 0.0), vec2(2.0, 1.0), true));
-    assert!(!is_split(vec3(1.0, 1.0, 0.01), Vec2::ONE, false));
-    assert!(!is_split(vec3(0.2, 0.2, 0.0), Vec2::ONE, false));
+    let splits =
+        |last, last_uv| [Reads::Nothing, Reads::Uvs, Reads::Tangents].map(|reads| is_split(last, last_uv, reads));
+    assert_eq!(splits(vec3(1.0, 1.0, 0.0), Vec2::ONE), [true, true, true]);
+    assert_eq!(splits(vec3(2.0, 1.0, 0.0), vec2(2.0, 1.0)), [true, true, false]);
+    assert_eq!(splits(vec3(2.0, 1.0, 0.0), Vec2::ONE), [true, false, false]);
+    assert_eq!(splits(vec3(1.0, 1.0, 0.0), vec2(2.0, 1.0)), [true, false, false]);
+    assert_eq!(splits(vec3(1.0, 1.0, 0.01), Vec2::ONE), [false; 3]);
+    assert_eq!(splits(vec3(0.2, 0.2, 0.0), Vec2::ONE), [false; 3]);
+}
+
+#[test]
+fn a_smooth_mesh_of_quads_is_split_if_it_is_fine() {
+    let share_left = |side: u32, reads: Reads| {
+        let uvs = Vec::from_iter((0..side * side).map(|i| vec2((i % side) as f32, (i / side) as f32) / side as f32));
+        // A saddle, whose every quad is twisted.
+        let positions = uvs.iter().map(|uv| uv.extend(uv.x * uv.y)).collect();
+        let normals = uvs.iter().map(|uv| vec3(-uv.y, -uv.x, 1.0).normalize()).collect();
+        let firsts = (0..side * (side - 1)).filter(|first| first % side < side - 1);
+        let patches = firsts.map(|first| [first, first + 1, first + side, first + side + 1]).collect();
+        let mut mesh = Mesh { positions, normals, uvs, patches, ..Mesh::default() };
+        split_patches(&mut mesh, reads);
+        mesh.patches.len() as f32 / (side - 1).pow(2) as f32
+    };
+    assert_eq!([Reads::Nothing, Reads::Uvs, Reads::Tangents].map(|reads| share_left(32, reads)), [0.0, 0.0, 1.0]);
+    assert_eq!(share_left(6, Reads::Nothing), 1.0);
+}
+
+#[test]
+fn opacity_maps_agree_with_alpha_and_leave_little_unknown() {
+    let folder = tempfile::tempdir().unwrap();
+    let in_disk = |texel: u32| vec2((texel % 128) as f32, 2.0 * (texel / 128) as f32).distance(vec2(40.0, 70.0)) < 50.0;
+    let texels = (0..128 * 64).flat_map(|texel| f32::from(in_disk(texel)).to_le_bytes());
+    std::fs::write(folder.path().join("disk.pfm"), Vec::from_iter(b"Pf\n128 64\n-1\n".iter().copied().chain(texels)))
+        .unwrap();
+    for (parameters, uvs, most_unknown) in [
+        ("", "0 0  1 0  1 1", 0.15),
+        (r#""string filter" "point" "bool invert" true"#, "-7.3 0.4  -6.1 -0.2  -6.8 1.5", 0.2),
+        (r#""string wrap" "clamp" "float uscale" -2 "float udelta" 1.2"#, "0 0  1 0.1  0.2 1.4", 0.15),
+        (r#""string wrap" "black" "bool invert" true"#, "-0.1 0  1 0  0 1.1", 0.5),
+        (r#""float scale" 0.5"#, "0 0  1 0  1 1", 0.7),
+        ("", "0.3 0.5  0.35 0.5  0.3 0.55", 0.0),
+        ("", "0 0  3e8 0  0 500", 1.0),
+    ] {
+        let text = format!(
+            r#"WorldBegin Texture "t" "float" "imagemap" "string filename" "disk.pfm" {parameters}
+            Shape "trianglemesh" "point3 P" [0 0 0  1 0 0  0 1 0] "point2 uv" [{uvs}] "texture alpha" "t""#
+        );
+        let loaded = load_in(folder.path(), &text);
+        let data = loaded.flat.data(&loaded.view);
+        let scene = Scene::new(&data);
+        let ray = Ray { origin: Vec3::Z, direction: Vec3::NEG_Z, t_max: 9.0, time: 0.0, key: 0 };
+        let places =
+            Vec::from_iter((0..=200).flat_map(|u| (0..=200 - u).map(move |v| vec2(u as f32, v as f32) / 200.0)));
+        let mut unknown = 0.0;
+        for place in &places {
+            let hit = Hit { t: 1.0, primitive: 0, u: place.x, v: place.y, ..Hit::MISS };
+            let surface = Surface::new(scene, &ray, &hit);
+            let alpha = surface.geometry.alpha.evaluate(scene, &TextureContext::unfiltered(&surface));
+            match Opacity::at(scene, &hit) {
+                Opacity::Clear => assert!(alpha < 1e-6, "{text}: {alpha} at {place}"),
+                Opacity::Opaque => assert!(alpha > 1.0 - 1e-6, "{text}: {alpha} at {place}"),
+                Opacity::Unknown => unknown += 1.0,
+            }
+        }
+        assert!(unknown <= most_unknown * places.len() as f32, "{text}: {unknown} of {}", places.len());
+    }
 }
 
 #[test]
