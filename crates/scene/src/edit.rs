@@ -5,9 +5,9 @@ use crate::diagnostics::{Diagnostic, Diagnostics, LoadError, Result};
 use crate::files;
 use crate::listing::{Item, ItemKind};
 use crate::loaded::Loaded;
-use crate::model::{Form, MaterialId, Model, Part, Parts, Shape, SurfaceAttributes, Transform, inverse};
+use crate::model::{Form, MaterialId, Model, Part, Parts, Shape, SurfaceAttributes, Transform, Value, inverse};
 use crate::options::LookAt;
-use crate::pbrt::{self, Scope, Value, read, with_parameters};
+use crate::pbrt::{self, Change, Scope, read};
 use std::sync::Arc;
 
 /// A change to one item of a scene.
@@ -108,7 +108,10 @@ impl Loaded {
         let mut model = self.model.clone();
         let mut diagnostics = Diagnostics::default();
         match edit {
-            Edit::Parameters(changes) => set_parameters(&mut model, item, changes, scope, &mut diagnostics)?,
+            Edit::Parameters(values) => {
+                let change = Change { values, is_v3: model.version.is_v3, diagnostics: &mut diagnostics };
+                set_parameters(&mut model, item, change, scope)?;
+            }
             Edit::Transform(columns) => set_transform(&mut model, item, transform(*columns)?)?,
             Edit::LookAt(look_at) if item.kind == ItemKind::Camera => {
                 let transform = look_at.transform(&model.camera.transform)?;
@@ -149,45 +152,24 @@ fn part<T: Clone>(parts: &mut Parts<T>, index: usize) -> &mut Part<T> {
     &mut Arc::make_mut(parts)[index]
 }
 
-fn set_parameters(
-    model: &mut Model,
-    item: Item,
-    changes: &[(String, Value)],
-    scope: &Scope,
-    diagnostics: &mut Diagnostics,
-) -> Result<()> {
+fn set_parameters(model: &mut Model, item: Item, change: Change, scope: &Scope) -> Result<()> {
     let index = item.index;
     match item.kind {
-        ItemKind::Camera => {
-            model.camera = with_parameters(&model.camera, model, changes, diagnostics, |p| read::camera(p, scope))?;
-        }
-        ItemKind::Material => {
-            let new =
-                with_parameters(&model.materials[index], model, changes, diagnostics, |p| read::material(p, scope))?;
-            *part(&mut model.materials, index) = new;
-        }
+        ItemKind::Camera => change.apply(&mut model.camera, |params| read::camera(params, scope)),
+        ItemKind::Material => change.apply(part(&mut model.materials, index), |params| read::material(params, scope)),
         ItemKind::Texture => {
-            let old = &model.textures[index];
-            let new =
-                with_parameters(old, model, changes, diagnostics, |p| read::texture(p, scope, old.value.is_float))?;
-            *part(&mut model.textures, index) = new;
+            let is_float = model.textures[index].value.is_float;
+            change.apply(part(&mut model.textures, index), |params| read::texture(params, scope, is_float))
         }
-        ItemKind::Light => {
-            let new = with_parameters(&model.lights[index], model, changes, diagnostics, |p| read::light(p, scope))?;
-            *part(&mut model.lights, index) = new;
-        }
+        ItemKind::Light => change.apply(part(&mut model.lights, index), |params| read::light(params, scope)),
         ItemKind::Medium => {
-            let old = &model.media[index];
-            let new = with_parameters(old, model, changes, diagnostics, |p| {
-                read::medium(p, scope, old.value.follows_camera)
-            })?;
-            *part(&mut model.media, index) = new;
+            let follows_camera = model.media[index].value.follows_camera;
+            change.apply(part(&mut model.media, index), |params| read::medium(params, scope, follows_camera))
         }
         ItemKind::Shape | ItemKind::Instance => {
-            return Err(lacks(item, "parameter that can be edited, only a transform, a material and visibility"));
+            Err(lacks(item, "parameter that can be edited, only a transform, a material and visibility"))
         }
     }
-    Ok(())
 }
 
 fn transform(columns: [f64; 16]) -> Result<Transform> {

@@ -32,7 +32,6 @@ pub use files::Progress;
 pub use flatten::{Counts, Spaces};
 pub use listing::{Description, Item, ItemKind};
 pub use loaded::{Loaded, load};
-pub use model::IntegratorKind;
+pub use model::{IntegratorKind, Value};
 pub use options::{LoadOptions, LookAt, Overrides, Source};
-pub use pbrt::Value;
 pub use save::Saved;

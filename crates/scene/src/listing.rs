@@ -2,8 +2,7 @@
 
 use crate::diagnostics::{LoadError, Location, Result};
 use crate::loaded::Loaded;
-use crate::model::{Declared, Form, Instance, Parts, Shape};
-use crate::pbrt::{self, Parameters, Value};
+use crate::model::{Declared, Form, Instance, Parts, Shape, Value};
 use crate::spelling::unknown;
 use whitecap_shading::ray::Hit;
 
@@ -167,11 +166,16 @@ impl Loaded {
         Ok(Description { name: self.name(item).map(String::from), ..description })
     }
 
-    fn describe_part<T: Parameters>(&self, part: &Declared<T>) -> Description {
+    fn describe_part<T>(&self, part: &Declared<T>) -> Description {
         Description {
             type_name: part.declaration.kind.clone(),
             source: self.source(part.declaration.location),
-            parameters: pbrt::parameters(part, &self.model),
+            parameters: part
+                .declaration
+                .parameters
+                .iter()
+                .map(|(name, value)| (name.to_string(), value.clone()))
+                .collect(),
             transform: Some(part.transform.start.to_cols_array()),
             visible: true,
             ..Description::default()

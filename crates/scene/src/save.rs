@@ -4,7 +4,7 @@ use crate::assets::{Mesh, ply};
 use crate::files::{self, Files};
 use crate::flatten::RgbImage;
 use crate::loaded::Loaded;
-use crate::model::{Exposure, Form, LightKind, MeshFile, Model, ObjectId, Shape, TextureKind};
+use crate::model::{Declared, Exposure, Form, Light, LightKind, MeshFile, Model, ObjectId, Shape, Value};
 use crate::{pbrt, text};
 use std::collections::HashMap;
 use std::io::{self, Write};
@@ -45,7 +45,8 @@ impl Loaded {
     fn spell_out_exposure(&self, model: &mut Model) {
         let shutter_time = (model.camera.value.shutter_close - model.camera.value.shutter_open).abs();
         if model.film.value.exposure == Exposure::Unit {
-            Arc::make_mut(&mut model.film).value.iso = (100.0 * self.view.film.exposure / shutter_time).min(f32::MAX);
+            let iso = (100.0 * self.view.film.exposure / shutter_time).min(f32::MAX);
+            Arc::make_mut(&mut model.film).declaration.set("iso", Value::Float(iso));
         }
     }
 }
@@ -108,12 +109,10 @@ fn show_what_is_seen(model: &mut Model) {
 
 fn drop_tints(model: &mut Model) -> Vec<String> {
     let mut warnings = Vec::new();
-    for texture in Arc::make_mut(&mut model.textures) {
-        if let TextureKind::Scale { tint: tint @ Some(_), .. } = &mut Arc::make_mut(texture).value.kind {
-            *tint = None;
-            let line = texture.declaration.location.line;
-            warnings.push(format!("pbrt-v4 multiplies a texture by a number only, so a factor on line {line} is grey"));
-        }
+    for texture in Arc::make_mut(&mut model.textures).iter_mut().filter(|texture| texture.declaration.has("tint")) {
+        Arc::make_mut(texture).declaration.set("tint", Value::Default);
+        let line = texture.declaration.location.line;
+        warnings.push(format!("pbrt-v4 multiplies a texture by a number only, so a factor on line {line} is grey"));
     }
     warnings
 }
@@ -121,7 +120,7 @@ fn drop_tints(model: &mut Model) -> Vec<String> {
 fn convert_panoramas(model: &mut Model, folder: &mut Folder) -> io::Result<()> {
     let mut converted: HashMap<String, String> = HashMap::new();
     for light in Arc::make_mut(&mut model.lights).iter_mut().filter(|light| light.value.is_latitude_longitude) {
-        let kind = &mut Arc::make_mut(light).value.kind;
+        let Declared { value: Light { kind, .. }, declaration, .. } = Arc::make_mut(light);
         let (LightKind::Goniometric { image } | LightKind::Sky { image: Some(image), .. }) = kind else { continue };
         if !converted.contains_key(&image.name) {
             let square = RgbImage::panorama(&image.contents, true);
@@ -130,7 +129,7 @@ fn convert_panoramas(model: &mut Model, folder: &mut Folder) -> io::Result<()> {
             bytes.extend(from_the_bottom.flat_map(|rgb| rgb.to_array()).flat_map(f32::to_le_bytes));
             converted.insert(image.name.clone(), folder.add("panorama", "pfm", &bytes)?);
         }
-        image.name = converted[&image.name].clone();
+        declaration.set("filename", Value::String(converted[&image.name].clone()));
     }
     Ok(())
 }

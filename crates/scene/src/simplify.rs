@@ -2,7 +2,7 @@
 
 use crate::colour::dense;
 use crate::files::lock;
-use crate::model::{Input, Interior, MaterialKind, Metal, Model, Pigment, Spectrum, TextureKind};
+use crate::model::*;
 use std::sync::Arc;
 use whitecap_shading::spectrum::SHORTEST_WAVELENGTH;
 
@@ -24,10 +24,22 @@ pub(crate) fn force_diffuse(model: &mut Model) {
             }
             MaterialKind::Hair(_) | MaterialKind::Subsurface(_) | MaterialKind::Measured(_) => Input::Number(0.5),
         };
-        let material = Arc::make_mut(material);
-        material.value.kind = MaterialKind::Diffuse { reflectance };
-        material.declaration.kind = "diffuse".into();
-        material.declaration.parameters.push(("reflectance".into(), material.declaration.location));
+        let Declared { declaration, value, .. } = Arc::make_mut(material);
+        declaration.kind = "diffuse".into();
+        declaration.parameters.retain(|&(name, _)| name == "displacement" || name == "normalmap");
+        declaration.set("reflectance", as_parameter(&reflectance, &model.textures));
+        value.kind = MaterialKind::Diffuse { reflectance };
+    }
+}
+
+fn as_parameter(colour: &Input, textures: &Parts<Texture>) -> Value {
+    match colour {
+        Input::Number(grey) => Value::Rgb([*grey; 3]),
+        Input::Spectrum(Spectrum::Rgb(_, rgb)) => Value::Rgb(rgb.to_array()),
+        Input::Spectrum(Spectrum::Blackbody(kelvin)) => Value::Blackbody(*kelvin),
+        Input::Spectrum(Spectrum::Samples(samples)) => Value::Spectrum(samples.to_vec()),
+        Input::Spectrum(Spectrum::Named(file)) => Value::NamedSpectrum(file.name.clone()),
+        Input::Texture(id) => Value::Texture(textures[id.index()].name.clone().unwrap_or_default()),
     }
 }
 

@@ -88,7 +88,8 @@ fn create(declared: &Declared<model::Medium>, render_from_medium: DMat4, tables:
             builder.set_strength(lattice, emission_scale);
         }
         MediumKind::RgbGrid { lattice, absorption, scattering, emission, emission_scale } => {
-            builder.set_coefficients(&Coefficients::Given { absorption: None, scattering: None })?;
+            builder.medium.absorption = SpectralCurve::flat(given.scale);
+            builder.medium.scattering = SpectralCurve::flat(given.scale);
             builder.set_colours(lattice, [absorption, scattering])?;
             let strength = if emission.is_some() { *emission_scale } else { 0.0 };
             builder.medium.emission.curve = builder.tables.illuminant(declaration.colour_space).scaled(strength);
@@ -138,24 +139,16 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn set_coefficients(&mut self, coefficients: &Coefficients) -> Result<()> {
-        let [absorption, scattering] = match coefficients {
-            Coefficients::Preset(preset) => {
-                [preset.absorption, preset.scattering].map(|rgb| self.tables.srgb_coefficient(rgb))
-            }
-            Coefficients::Given { absorption, scattering } => {
-                [self.coefficient("sigma_a", absorption)?, self.coefficient("sigma_s", scattering)?]
-            }
-        };
-        self.medium.absorption = absorption.scaled(self.scale);
-        self.medium.scattering = scattering.scaled(self.scale);
+        self.medium.absorption = self.coefficient("sigma_a", &coefficients.absorption)?;
+        self.medium.scattering = self.coefficient("sigma_s", &coefficients.scattering)?;
         Ok(())
     }
 
-    fn coefficient(&mut self, name: &str, given: &Option<Spectrum>) -> Result<SpectralCurve> {
-        let curve = given.as_ref().map_or(SpectralCurve::flat(1.0), |given| self.tables.curve(given, Role::Unbounded));
+    fn coefficient(&mut self, name: &str, given: &Spectrum) -> Result<SpectralCurve> {
+        let curve = self.tables.curve(given, Role::Unbounded);
         let usable = spectrum::sampled(&self.tables.flat, curve).iter().all(|value| (0.0..1e15).contains(value));
         self.declaration.require(usable, name, "must be from 0 to 1e15")?;
-        Ok(curve)
+        Ok(curve.scaled(self.scale))
     }
 
     fn radiance(&mut self, given: &Option<Spectrum>) -> SpectralCurve {

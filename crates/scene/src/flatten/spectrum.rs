@@ -37,11 +37,6 @@ impl Tables {
         if role == Role::Illuminant { SpectralCurve { dense: self.illuminant(space).dense, ..curve } } else { curve }
     }
 
-    /// A coefficient of absorption or scattering from one of the built-in tables.
-    pub fn srgb_coefficient(&mut self, rgb: Vec3) -> SpectralCurve {
-        self.rgb_curve(ColourSpace::Srgb, rgb, Role::Unbounded)
-    }
-
     pub fn dense_curve(&mut self, dense: &Dense) -> SpectralCurve {
         SpectralCurve::from_dense(self.shared_floats(dense))
     }

@@ -54,7 +54,7 @@ pub(crate) enum Aperture {
     Image(File<Picture>),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(crate) enum ApertureShape {
     Gaussian,
     Square,

@@ -56,14 +56,6 @@ impl Light {
         matches!(self.kind, LightKind::Distant { .. } | LightKind::Sky { .. })
     }
 
-    /// The image that covers all directions, if it has one.
-    pub fn panorama(&self) -> Option<&File<Picture>> {
-        match &self.kind {
-            LightKind::Goniometric { image } | LightKind::Sky { image: Some(image), .. } => Some(image),
-            _ => None,
-        }
-    }
-
     pub fn is_area(&self) -> bool {
         matches!(self.kind, LightKind::Area { .. })
     }

@@ -1,6 +1,5 @@
 //! Materials.
 
-use super::presets::Preset;
 use super::{File, Input, MaterialId, Spectrum};
 use crate::assets::measured::Measurement;
 use crate::assets::picture::TextureImage;
@@ -63,10 +62,8 @@ pub(crate) enum MaterialKind {
 
 #[derive(Clone)]
 pub(crate) struct Roughness {
-    /// Along each direction that has no roughness of its own.
-    pub both: Input,
-    pub u: Option<Input>,
-    pub v: Option<Input>,
+    pub u: Input,
+    pub v: Input,
     /// Otherwise the values are the microfacets' alpha.
     pub remap: bool,
 }
@@ -131,7 +128,6 @@ pub(crate) struct Subsurface {
 
 #[derive(Clone)]
 pub(crate) enum Interior {
-    Preset(Preset),
     Coefficients { absorption: Input, scattering: Input },
     Reflectance { reflectance: Input, mean_free_path: Input },
 }

@@ -1,6 +1,5 @@
 //! Participating media.
 
-use super::presets::Preset;
 use super::{File, Spectrum};
 use crate::assets::voxels::Voxels;
 use glam::{UVec3, Vec3};
@@ -59,13 +58,9 @@ pub(crate) enum MediumKind {
 
 /// At a density of one.
 #[derive(Clone)]
-pub(crate) enum Coefficients {
-    Preset(Preset),
-    /// One that is not given is one.
-    Given {
-        absorption: Option<Spectrum>,
-        scattering: Option<Spectrum>,
-    },
+pub(crate) struct Coefficients {
+    pub absorption: Spectrum,
+    pub scattering: Spectrum,
 }
 
 /// The values of a lattice, with x varying fastest.
@@ -85,9 +80,8 @@ pub(crate) struct Kelvins {
     pub scale: f32,
 }
 
-/// The two grids that a medium takes from a NanoVDB file, and their names there.
+/// The two grids that a medium takes from a NanoVDB file.
 pub(crate) struct SparseGrids {
-    pub names: [String; 2],
     pub density: Voxels<f32>,
     pub temperature: Option<Voxels<f32>>,
 }

@@ -1,9 +1,10 @@
 //! The scene model: what a scene holds, typed and in world space. It has neither pbrt's syntax nor a table's index.
 //!
 //! A clone shares everything with the original, and a change replaces the `Arc` of just what it touches. That is how
-//! the flattener tells what is new. Each part keeps the values that it was given, so it can be listed or written out.
+//! the flattener tells what is new.
 
 mod camera;
+mod declaration;
 mod light;
 mod material;
 mod medium;
@@ -14,6 +15,8 @@ mod texture;
 mod transform;
 
 pub(crate) use camera::*;
+pub(crate) use declaration::Declaration;
+pub use declaration::Value;
 pub(crate) use light::*;
 pub(crate) use material::*;
 pub(crate) use medium::*;
@@ -23,10 +26,8 @@ pub(crate) use shape::*;
 pub(crate) use texture::*;
 pub(crate) use transform::*;
 
-use crate::colour::ColourSpace;
-use crate::diagnostics::{Diagnostics, Error, Location, Result, Severity, about};
-use std::fmt::Display;
 use std::sync::Arc;
+use whitecap_shading::sampler::Sampler;
 
 #[derive(Clone)]
 pub(crate) struct Model {
@@ -105,44 +106,4 @@ pub(crate) struct Declared<T> {
     pub transform: Transform,
     pub declaration: Declaration,
     pub value: T,
-}
-
-/// What messages call a part, and where they point.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Declaration {
-    /// Such as `Material`.
-    pub directive: &'static str,
-    /// Such as `diffuse`.
-    pub kind: String,
-    pub location: Location,
-    /// The parameters that were given, not left to their defaults.
-    pub parameters: Vec<(String, Location)>,
-    /// What its RGB values are in, and whose white it takes for a light's default.
-    pub colour_space: ColourSpace,
-}
-
-impl Declaration {
-    pub fn has(&self, parameter: &str) -> bool {
-        self.parameters.iter().any(|(name, _)| name == parameter)
-    }
-
-    /// An error at the parameter, or at the whole if `parameter` is empty.
-    pub fn error(&self, parameter: &str, message: impl Display) -> Error {
-        let given = self.parameters.iter().find(|(name, _)| name == parameter);
-        let location = given.map_or(self.location, |&(_, location)| location);
-        Error::at(location, about(self.directive, &self.kind, parameter, message))
-    }
-
-    pub fn require(&self, condition: bool, parameter: &str, message: impl Display) -> Result<()> {
-        if condition { Ok(()) } else { Err(self.error(parameter, message)) }
-    }
-
-    /// Puts an error at the whole, unless it has a place already.
-    pub fn placed(&self, error: Error) -> Error {
-        if error.location.is_some() { error } else { self.error("", error.message) }
-    }
-
-    pub fn warn(&self, diagnostics: &mut Diagnostics, parameter: &str, message: impl Display) {
-        diagnostics.add(Severity::Warning, self.error(parameter, message));
-    }
 }

@@ -54,17 +54,10 @@ const PRESETS: [(&str, [f32; 3], [f32; 3]); 47] = [
     ("Pacific Ocean Surface Water", [0.031845, 0.031324, 0.030147], [0.0001764, 0.00032095, 0.00019617]),
 ];
 
-/// In sRGB.
-#[derive(Clone, Copy)]
-pub(crate) struct Preset {
-    pub name: &'static str,
-    pub absorption: Vec3,
-    pub scattering: Vec3,
-}
-
-pub(crate) fn find(name: &str) -> Option<Preset> {
-    let &(name, absorption, scattering) = PRESETS.iter().find(|preset| preset.0 == name)?;
-    Some(Preset { name, absorption: absorption.into(), scattering: scattering.into() })
+/// The absorption and the scattering.
+pub(crate) fn find(name: &str) -> Option<[Vec3; 2]> {
+    let &(_, absorption, scattering) = PRESETS.iter().find(|preset| preset.0 == name)?;
+    Some([absorption.into(), scattering.into()])
 }
 
 pub(crate) fn names() -> impl Iterator<Item = &'static str> {

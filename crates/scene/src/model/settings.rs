@@ -1,4 +1,4 @@
-//! The film, the pixel filter, the sampler and the integrator.
+//! The film, the pixel filter and the integrator.
 
 use crate::film::Output;
 use glam::Vec2;
@@ -45,16 +45,6 @@ pub(crate) enum FilterProfile {
     Gaussian { sigma: f32 },
     Mitchell { b: f32, c: f32 },
     Sinc { tau: f32 },
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Sampler {
-    /// Otherwise stratified.
-    pub is_independent: bool,
-    pub samples_per_pixel: u32,
-    pub seed: u32,
-    pub pixel_jitter: bool,
-    pub wavelength_jitter: bool,
 }
 
 /// How light is followed through a scene.

@@ -34,6 +34,12 @@ pub(crate) enum Spectrum {
     Named(File<Dense>),
 }
 
+impl Spectrum {
+    pub fn srgb(rgb: Vec3) -> Self {
+        Self::Rgb(ColourSpace::Srgb, rgb)
+    }
+}
+
 /// What a material or a texture reads. Where a spectrum is read, a number is the same at every wavelength.
 #[derive(Clone)]
 pub(crate) enum Input {
@@ -97,6 +103,20 @@ pub(crate) enum TextureKind {
     },
 }
 
+impl TextureKind {
+    pub fn inputs(&self) -> Vec<&Input> {
+        match self {
+            Self::Constant(value) => vec![value],
+            Self::Scale { texture, factor, tint } => [texture, factor].into_iter().chain(tint.as_deref()).collect(),
+            Self::Mix { inputs: [first, second], amount } => vec![first, second, amount],
+            Self::DirectionMix { inputs, .. } | Self::Checkerboard { inputs, .. } => inputs.iter().collect(),
+            Self::Bilerp { corners, .. } => corners.iter().collect(),
+            Self::Dots { inside, outside, .. } => vec![inside, outside],
+            _ => Vec::new(),
+        }
+    }
+}
+
 /// From a point on a surface to a flat texture's (s, t).
 #[derive(Clone, Copy)]
 pub(crate) enum Mapping {
@@ -109,7 +129,6 @@ pub(crate) enum Mapping {
 #[derive(Clone)]
 pub(crate) struct ImageMap {
     pub file: File<TextureImage>,
-    pub encoding: Encoding,
     pub wrap: Wrap,
     pub filter: lookup::Filter,
     pub max_anisotropy: f32,

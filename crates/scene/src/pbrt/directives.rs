@@ -404,7 +404,6 @@ impl<'a> Directives<'a> {
     fn add_medium(&mut self, name: &str, mut params: Params) {
         let location = params.location;
         self.upgrade(&mut params).medium();
-        params.share_lists();
         let medium = self.held_still(Some(name.into()), params);
         if self.text.media.is_defined(name) {
             self.warn_of_redefinition("medium", name, location);

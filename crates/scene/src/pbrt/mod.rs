@@ -1,8 +1,8 @@
-//! pbrt's scene format: from its text to the model, and from the model back to its parameters. It knows no table.
+//! pbrt's scene format: from its text to the model, and back. It knows no table.
 //!
 //! `parse` reads the grammar and `directives` follows the graphics state. `read` turns one directive's parameters into
-//! one typed part of the model, with every check that needs nothing else, and `write` does the reverse. `v3` rewrites
-//! the directives of the version before.
+//! one typed part of the model, with every check that needs nothing else, and is the only place that knows their
+//! names and defaults. `v3` rewrites the directives of the version before, and `print` writes the model as text.
 
 mod change;
 mod directives;
@@ -16,15 +16,12 @@ mod scope;
 mod state;
 mod v3;
 mod value;
-mod write;
 
-pub(crate) use change::with_parameters;
+pub(crate) use change::Change;
 pub(crate) use parse::transforms::{affine, look_at};
 pub(crate) use print::print;
 pub(crate) use scope::Scope;
-pub use value::Value;
 pub(crate) use value::parse_parameters;
-pub(crate) use write::{Parameters, parameters};
 
 use crate::diagnostics::{Diagnostics, Severity};
 use crate::files;

@@ -1,11 +1,12 @@
 //! A directive's parameters.
 //!
-//! Getters never fail: a parameter of the wrong type or length reads as absent. They note what was asked for and what
-//! was used, and `Params::problems` later reports the rest. Every number is finite.
+//! Getters never fail: a parameter of the wrong type or length reads as absent. They note each answer that they give,
+//! which is how the model learns a part's parameters and their defaults. `Params::problems` later reports the
+//! parameters that nothing used. Every number is finite.
 
 use crate::colour::ColourSpace;
 use crate::diagnostics::{Diagnostics, Error, Location, Result, Severity, about};
-use crate::model::Declaration;
+use crate::model::{Declaration, Value};
 use crate::spelling::{suggestion, unknown};
 use glam::{Vec2, Vec3};
 use std::cell::{Cell, RefCell};
@@ -70,12 +71,17 @@ impl Type {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Values {
-    Floats(Vec<f32>),
-    /// Floats that the model keeps as they are.
-    Shared(Arc<Vec<f32>>),
+    /// The model shares a grid's.
+    Floats(Arc<Vec<f32>>),
     /// Booleans too, as zero and one.
     Integers(Vec<i32>),
     Strings(Vec<String>),
+}
+
+impl Values {
+    pub fn floats(numbers: impl Into<Vec<f32>>) -> Self {
+        Self::Floats(Arc::new(numbers.into()))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -125,11 +131,11 @@ impl Param {
     }
 
     pub fn floats(&self) -> &[f32] {
-        match &self.values {
-            Values::Floats(floats) => floats,
-            Values::Shared(floats) => floats,
-            _ => &[],
-        }
+        if let Values::Floats(floats) = &self.values { floats } else { &[] }
+    }
+
+    pub fn shared_floats(&self) -> Arc<Vec<f32>> {
+        if let Values::Floats(floats) = &self.values { floats.clone() } else { Arc::default() }
     }
 
     pub fn integers(&self) -> &[i32] {
@@ -146,18 +152,6 @@ impl Param {
     }
 }
 
-/// The ways to write a spectrum.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum SpectrumValue<'a> {
-    Rgb(Vec3),
-    /// In kelvin.
-    Blackbody(f32),
-    /// Wavelength, value, wavelength, value and so on: at least one pair.
-    Listed(&'a [f32]),
-    /// A built-in spectrum or a file.
-    Named(&'a str),
-}
-
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Params {
     /// Such as `Shape`.
@@ -172,8 +166,8 @@ pub(crate) struct Params {
     pub is_v3: bool,
     /// Of two with one name, the first counts.
     pub list: Vec<Param>,
-    /// The names that were asked for in vain, each followed by a space.
-    missed: RefCell<String>,
+    /// Each name that was asked for, with the value that it got, or with nothing for a look-up in vain.
+    answers: RefCell<Vec<(&'static str, Option<Value>)>>,
     failed: Cell<bool>,
     /// What `conclude` is to report.
     warnings: RefCell<Vec<Error>>,
@@ -196,6 +190,7 @@ impl Params {
     /// Accepts parameters that make no difference to the picture.
     pub fn ignore(&self, names: &[&str]) {
         self.list.iter().filter(|param| names.contains(&&*param.name)).for_each(Param::accept);
+        self.answers.borrow_mut().retain(|(name, value)| value.is_none() || !names.contains(name));
     }
 
     /// Accepts every parameter, for a directive that has been reported as a whole.
@@ -203,7 +198,19 @@ impl Params {
         self.failed.set(true);
     }
 
-    fn find(&self, name: &str, types: &[Type]) -> Option<&Param> {
+    /// Lists the parameter with this value, unless a later answer replaces it.
+    pub fn note(&self, name: &'static str, value: Value) {
+        self.answers.borrow_mut().push((name, Some(value)));
+    }
+
+    /// Lists the parameter with the value that `other` has.
+    pub fn note_as(&self, name: &'static str, other: &str) {
+        let value =
+            self.answers.borrow().iter().rev().find_map(|answer| answer.1.clone().filter(|_| answer.0 == other));
+        self.answers.borrow_mut().push((name, value));
+    }
+
+    fn find(&self, name: &'static str, types: &[Type]) -> Option<&Param> {
         let mut found = None;
         for param in self.list.iter().filter(|param| param.name == name) {
             if types.contains(&param.declared) {
@@ -214,12 +221,12 @@ impl Params {
             }
         }
         if found.is_none() {
-            self.missed.borrow_mut().extend([name, " "]);
+            self.answers.borrow_mut().push((name, None));
         }
         found
     }
 
-    fn single(&self, name: &str, types: &[Type]) -> Option<&Param> {
+    fn single(&self, name: &'static str, types: &[Type]) -> Option<&Param> {
         let param = self.find(name, types)?;
         if param.len() != 1 {
             param.usage.set(Use::NotSingle);
@@ -229,99 +236,109 @@ impl Params {
     }
 
     /// An `integer` is taken too.
-    pub fn optional_float(&self, name: &str) -> Option<f32> {
+    pub fn optional_float(&self, name: &'static str) -> Option<f32> {
         let param = self.single(name, &[Type::Float, Type::Integer])?;
-        Some(param.floats().first().copied().unwrap_or_else(|| param.integers()[0] as f32))
+        let value = param.floats().first().copied().unwrap_or_else(|| param.integers()[0] as f32);
+        self.note(name, Value::Float(value));
+        Some(value)
     }
 
-    pub fn float(&self, name: &str, default: f32) -> f32 {
-        self.optional_float(name).unwrap_or(default)
+    pub fn float(&self, name: &'static str, default: f32) -> f32 {
+        self.optional_float(name).unwrap_or_else(|| {
+            self.note(name, Value::Float(default));
+            default
+        })
     }
 
-    pub fn integer(&self, name: &str, default: i32) -> i32 {
-        self.single(name, &[Type::Integer]).map_or(default, |param| param.integers()[0])
+    pub fn integer(&self, name: &'static str, default: i32) -> i32 {
+        let value = self.single(name, &[Type::Integer]).map_or(default, |param| param.integers()[0]);
+        self.note(name, Value::Integer(value));
+        value
     }
 
-    pub fn bool(&self, name: &str, default: bool) -> bool {
-        self.single(name, &[Type::Bool]).map_or(default, |param| param.integers()[0] != 0)
+    pub fn bool(&self, name: &'static str, default: bool) -> bool {
+        let value = self.single(name, &[Type::Bool]).map_or(default, |param| param.integers()[0] != 0);
+        self.note(name, Value::Bool(value));
+        value
     }
 
-    pub fn optional_string(&self, name: &str) -> Option<&str> {
+    /// It is not listed.
+    pub fn optional_string(&self, name: &'static str) -> Option<&str> {
         self.single(name, &[Type::String]).map(|param| &*param.strings()[0])
     }
 
-    pub fn string<'a>(&'a self, name: &str, default: &'a str) -> &'a str {
-        self.optional_string(name).unwrap_or(default)
+    /// An empty one is not listed.
+    pub fn string<'a>(&'a self, name: &'static str, default: &'a str) -> &'a str {
+        let value = self.optional_string(name).unwrap_or(default);
+        if !value.is_empty() {
+            self.note(name, Value::String(value.into()));
+        }
+        value
     }
 
     /// The meaning of a string that must be one of `choices`.
-    pub fn choice<T: Copy>(&self, name: &str, default: &str, choices: &[(&str, T)]) -> Result<T> {
+    pub fn choice<T: Copy>(&self, name: &'static str, default: &str, choices: &[(&str, T)]) -> Result<T> {
         let given = self.string(name, default);
         let found = choices.iter().find(|choice| choice.0 == given).map(|choice| choice.1);
         found.ok_or_else(|| self.error(name, unknown("value", given, choices.iter().map(|choice| choice.0))))
     }
 
     /// A `point3`, `vector3` or `normal`.
-    pub fn vec3(&self, name: &str, default: Vec3) -> Vec3 {
-        self.single(name, TRIPLES).map_or(default, |param| Vec3::from_slice(param.floats()))
+    pub fn vec3(&self, name: &'static str, default: Vec3) -> Vec3 {
+        let value = self.single(name, TRIPLES).map_or(default, |param| Vec3::from_slice(param.floats()));
+        self.note(name, Value::Point(value.into()));
+        value
     }
 
     /// The name of the texture, if the parameter is one.
-    pub fn texture(&self, name: &str) -> Option<&str> {
-        self.single(name, &[Type::Texture]).map(|param| &*param.strings()[0])
+    pub fn texture(&self, name: &'static str) -> Option<&str> {
+        let texture = &self.single(name, &[Type::Texture])?.strings()[0];
+        self.note(name, Value::Texture(texture.clone()));
+        Some(texture)
     }
 
-    pub fn spectrum(&self, name: &str) -> Option<SpectrumValue<'_>> {
+    /// An `Rgb`, a `Blackbody`, a `NamedSpectrum`, or a `Spectrum` of at least one sample.
+    pub fn spectrum(&self, name: &'static str) -> Option<Value> {
         const SPECTRA: &[Type] = &[Type::Rgb, Type::Blackbody, Type::Spectrum];
         let param = self.find(name, SPECTRA)?;
-        if param.declared == Type::Spectrum && !param.floats().is_empty() {
-            return Some(SpectrumValue::Listed(param.floats()));
+        let is_listed = param.declared == Type::Spectrum && !param.floats().is_empty();
+        let value = Value::from_param(if is_listed { param } else { self.single(name, SPECTRA)? })?;
+        self.note(name, value.clone());
+        Some(value)
+    }
+
+    /// Of a `float` or an `rgb` parameter. This and the other lists are empty if the parameter is absent.
+    pub fn numbers(&self, name: &'static str, declared: Type) -> Arc<Vec<f32>> {
+        let numbers = self.find(name, &[declared]).map(Param::shared_floats).unwrap_or_default();
+        if !numbers.is_empty() {
+            let list = if declared == Type::Rgb { Value::Rgbs } else { Value::Floats };
+            self.note(name, list(numbers.clone()));
         }
-        Some(match self.single(name, SPECTRA)?.declared {
-            Type::Rgb => SpectrumValue::Rgb(Vec3::from_slice(param.floats())),
-            Type::Blackbody => SpectrumValue::Blackbody(param.floats()[0]),
-            _ => SpectrumValue::Named(&param.strings()[0]),
-        })
+        numbers
     }
 
-    /// This and the other lists are empty if the parameter is absent.
-    pub fn floats(&self, name: &str) -> &[f32] {
-        self.find(name, &[Type::Float]).map_or(&[], Param::floats)
+    pub fn floats(&self, name: &'static str) -> Arc<Vec<f32>> {
+        self.numbers(name, Type::Float)
     }
 
-    pub fn integers(&self, name: &str) -> &[i32] {
+    /// This and the lists below are mostly a mesh's, and too long to copy, so they are not listed.
+    pub fn integers(&self, name: &'static str) -> &[i32] {
         self.find(name, &[Type::Integer]).map_or(&[], Param::integers)
     }
 
-    pub fn strings(&self, name: &str) -> &[String] {
+    pub fn strings(&self, name: &'static str) -> &[String] {
         self.find(name, &[Type::String]).map_or(&[], Param::strings)
     }
 
     /// Of `point2` or `vector2`.
-    pub fn vec2s(&self, name: &str) -> Vec<Vec2> {
+    pub fn vec2s(&self, name: &'static str) -> Vec<Vec2> {
         let floats = self.find(name, &[Type::Point2, Type::Vector2]).map_or(&[][..], Param::floats);
         floats.chunks_exact(2).map(Vec2::from_slice).collect()
     }
 
     /// Of `point3`, `vector3` or `normal`.
-    pub fn vec3s(&self, name: &str) -> Vec<Vec3> {
+    pub fn vec3s(&self, name: &'static str) -> Vec<Vec3> {
         self.find(name, TRIPLES).map_or(&[][..], Param::floats).chunks_exact(3).map(Vec3::from_slice).collect()
-    }
-
-    /// Lets `shared_list` hand out lists of numbers without a copy.
-    pub fn share_lists(&mut self) {
-        for param in &mut self.list {
-            if let Values::Floats(floats) = &mut param.values {
-                param.values = Values::Shared(Arc::new(std::mem::take(floats)));
-            }
-        }
-    }
-
-    pub fn shared_list(&self, name: &str, declared: Type) -> Arc<Vec<f32>> {
-        match self.find(name, &[declared]) {
-            Some(Param { values: Values::Shared(floats), .. }) => floats.clone(),
-            other => Arc::new(other.map_or(&[][..], Param::floats).into()),
-        }
     }
 
     /// Where the parameter is, or else the directive.
@@ -396,24 +413,32 @@ impl Params {
         })
     }
 
-    /// Whether a getter looked for `name` in vain.
-    pub fn was_asked_for(&self, name: &str) -> bool {
-        self.missed.borrow().split(' ').any(|missed| missed == name)
+    /// The names that a getter looked for in vain.
+    pub fn missed(&self) -> Vec<&'static str> {
+        self.answers.borrow().iter().filter(|(_, value)| value.is_none()).map(|&(name, _)| name).collect()
     }
 
     /// What to say of a parameter that nothing looked for.
     pub fn unused(&self, name: &str) -> String {
-        format!("unused{}", suggestion(name, self.missed.borrow().split(' ')))
+        format!("unused{}", suggestion(name, self.missed().into_iter()))
     }
 
     /// What the model keeps of the directive's text, once it is read. An empty string counts as no parameter.
     pub fn declaration(&self) -> Declaration {
+        let mut parameters: Vec<(&str, Value)> = Vec::new();
+        for (name, value) in self.answers.borrow().iter().filter_map(|(name, value)| Some((*name, value.clone()?))) {
+            match parameters.iter_mut().find(|earlier| earlier.0 == name) {
+                Some(earlier) => earlier.1 = value,
+                None => parameters.push((name, value)),
+            }
+        }
         let used = self.list.iter().filter(|param| param.usage.get() == Use::Used && param.strings() != [""]);
         Declaration {
             directive: self.directive,
             kind: self.kind.clone(),
             location: self.location,
-            parameters: used.map(|param| (param.name.clone(), param.location)).collect(),
+            parameters,
+            given: used.map(|param| (param.name.clone(), param.location)).collect(),
             colour_space: self.colour_space,
         }
     }

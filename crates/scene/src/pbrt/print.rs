@@ -1,7 +1,5 @@
 //! The model as pbrt-v4's text. Everything gets a name of its own, and is defined before it is used.
 
-use super::Value;
-use super::write::{Parameters, parameters};
 use crate::colour::ColourSpace;
 use crate::model::*;
 use glam::DMat4;
@@ -128,10 +126,10 @@ impl Printer<'_> {
     }
 
     /// A directive that starts with `words`, and the parameters that it was given.
-    fn part<T: Parameters>(&mut self, words: impl Display, part: &Declared<T>) {
+    fn part<T>(&mut self, words: impl Display, part: &Declared<T>) {
         self.set_colour_space(part.declaration.colour_space);
         self.line(format_args!("{words} {}", quoted(&part.declaration.kind)));
-        for (name, value) in parameters(part, self.model).iter().filter(|(name, _)| part.declaration.has(name)) {
+        for (name, value) in part.declaration.given_parameters() {
             self.parameter(name, value);
         }
     }
@@ -168,30 +166,30 @@ impl Printer<'_> {
     fn settings(&mut self) {
         let model = self.model;
         let sampler = &model.sampler.value;
-        for (is_set, option) in [
-            (!sampler.pixel_jitter, "\"disablepixeljitter\" true".into()),
-            (!sampler.wavelength_jitter, "\"disablewavelengthjitter\" true".into()),
-            (!model.integrator.value.texture_filtering, "\"disabletexturefiltering\" true".into()),
-            (
-                model.displacement_edge_scale != 1.0,
-                format!("\"displacementedgescale\" {}", model.displacement_edge_scale),
-            ),
+        for (option, is_set) in [
+            ("disablepixeljitter", !sampler.pixel_jitter),
+            ("disablewavelengthjitter", !sampler.wavelength_jitter),
+            ("disabletexturefiltering", !model.integrator.value.texture_filtering),
         ] {
             if is_set {
-                self.line(format_args!("Option {option}"));
+                self.line(format_args!("Option \"{option}\" true"));
             }
+        }
+        if model.displacement_edge_scale != 1.0 {
+            self.line(format_args!("Option \"displacementedgescale\" {}", model.displacement_edge_scale));
         }
         if model.times != [0.0, 1.0] {
             self.line(format_args!("TransformTimes {} {}", model.times[0], model.times[1]));
         }
-        self.film(&model.film);
-        self.filter(&model.filter);
+        self.part("Film", &model.film);
+        self.list("integer pixelbounds", model.film.value.pixel_bounds.into_iter().flatten());
+        self.part("PixelFilter", &model.filter);
         // A stratified sampler has no single count, and every stratified kind is the same to us.
         let kind = &model.sampler.declaration.kind;
         self.line(format_args!("Sampler \"{}\"", if kind == "stratified" { "zsobol" } else { kind }));
         self.list("integer pixelsamples", [sampler.samples_per_pixel.min(i32::MAX as u32)]);
         self.list("integer seed", (sampler.seed != 0).then_some(sampler.seed.cast_signed()));
-        self.integrator(&model.integrator);
+        self.part("Integrator", &model.integrator);
 
         self.media(true);
         self.medium_interface(None, model.camera_medium);
@@ -200,57 +198,6 @@ impl Printer<'_> {
         if model.camera_medium.is_some() {
             self.line("MediumInterface \"\" \"\"");
         }
-    }
-
-    fn film(&mut self, part: &Declared<Film>) {
-        let film = &part.value;
-        let given = |name| part.declaration.has(name);
-        self.set_colour_space(part.declaration.colour_space);
-        self.line(format_args!("Film \"{}\"", part.declaration.kind));
-        self.list("string filename", [quoted(&film.output.filename)]);
-        self.list("integer xresolution", [film.resolution[0]]);
-        self.list("integer yresolution", [film.resolution[1]]);
-        self.list("float cropwindow", film.crop_window.into_iter().flatten());
-        self.list("integer pixelbounds", film.pixel_bounds.into_iter().flatten());
-        self.list("float iso", (film.iso != 100.0).then_some(film.iso));
-        self.list("string sensor", given("sensor").then(|| quoted(&film.sensor)));
-        self.list("float whitebalance", film.white_balance);
-        self.list("float maxcomponentvalue", film.max_component.is_finite().then_some(film.max_component));
-        self.list("float diagonal", given("diagonal").then_some(1000.0 * film.output.diagonal));
-        self.list("bool savefp16", (!film.output.save_fp16).then_some(false));
-        self.list("string coordinatesystem", film.output.gbuffer_in_world_space.then_some("\"world\""));
-        if film.buckets > 0 {
-            self.list("integer nbuckets", [film.buckets]);
-            self.list("float lambdamin", [film.bucket_range[0]]);
-            self.list("float lambdamax", [film.bucket_range[1]]);
-        }
-    }
-
-    fn filter(&mut self, part: &Declared<Filter>) {
-        self.line(format_args!("PixelFilter \"{}\"", part.declaration.kind));
-        self.list("float xradius", [part.value.radius.x]);
-        self.list("float yradius", [part.value.radius.y]);
-        match part.value.profile {
-            FilterProfile::Box | FilterProfile::Triangle => {}
-            FilterProfile::Gaussian { sigma } => self.list("float sigma", [sigma]),
-            FilterProfile::Sinc { tau } => self.list("float tau", [tau]),
-            FilterProfile::Mitchell { b, c } => {
-                self.list("float B", [b]);
-                self.list("float C", [c]);
-            }
-        }
-    }
-
-    fn integrator(&mut self, part: &Declared<Integrator>) {
-        let integrator = &part.value;
-        self.line(format_args!("Integrator {}", quoted(&part.declaration.kind)));
-        if integrator.kind != IntegratorKind::AmbientOcclusion {
-            self.list("integer maxdepth", [integrator.max_depth]);
-        }
-        self.list("bool regularize", integrator.regularize.then_some(true));
-        self.list("float maxdistance", part.declaration.has("maxdistance").then_some(integrator.occlusion_distance));
-        self.list("float radius", integrator.photon_radius);
-        self.list("integer photonsperiteration", integrator.photons_per_iteration);
     }
 
     fn media(&mut self, before_camera: bool) {
@@ -266,7 +213,9 @@ impl Printer<'_> {
 
     fn textures(&mut self) {
         let model = self.model;
-        let inputs = |index: usize| super::write::textures_read(&model.textures[index], model);
+        let texture_in = |input: &Input| if let Input::Texture(id) = input { Some(id.index()) } else { None };
+        let inputs =
+            |index: usize| model.textures[index].value.kind.inputs().into_iter().filter_map(texture_in).collect();
         for texture in in_order_of_need(model.textures.len(), inputs).into_iter().map(|index| &model.textures[index]) {
             let name = quoted(texture.name.as_deref().unwrap_or(""));
             let words = format!("Texture {name} \"{}\"", if texture.value.is_float { "float" } else { "spectrum" });

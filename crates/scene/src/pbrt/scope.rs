@@ -80,12 +80,12 @@ impl<K: Hash + Eq, T> Cache<K, T> {
 }
 
 /// The file that the string parameter `name` names, with a failure as an error at that parameter.
-fn named_by<T>(params: &Params, name: &str, contents: Result<Arc<T>, String>) -> Result<File<T>> {
+fn named_by<T>(params: &Params, name: &'static str, contents: Result<Arc<T>, String>) -> Result<File<T>> {
     let contents = contents.map_err(|cause| params.error(name, cause))?;
     Ok(File { name: params.string(name, "").into(), contents })
 }
 
-fn warn_of_doubts(params: &Params, name: &str, doubts: Doubts) {
+fn warn_of_doubts(params: &Params, name: &'static str, doubts: Doubts) {
     if doubts.has_infinite_texels {
         params.warn(name, "the image has infinite texels, which are clamped to 65504");
     }
@@ -135,7 +135,7 @@ impl Scope {
     }
 
     /// The texture that the parameter `name` refers to, if it is one.
-    pub(super) fn texture(&self, params: &Params, name: &str, is_float: bool) -> Result<Option<TextureId>> {
+    pub(super) fn texture(&self, params: &Params, name: &'static str, is_float: bool) -> Result<Option<TextureId>> {
         const TYPES: [&str; 2] = ["spectrum texture", "float texture"];
         let Some(texture) = params.texture(name) else { return Ok(None) };
         let wanted = usize::from(is_float);
@@ -156,7 +156,7 @@ impl Scope {
     }
 
     /// The existing file that the string parameter `name` must name.
-    pub(super) fn path(&self, params: &Params, name: &str) -> Result<PathBuf> {
+    pub(super) fn path(&self, params: &Params, name: &'static str) -> Result<PathBuf> {
         match params.string(name, "") {
             "" => Err(params.error(name, "a file name is needed")),
             given => self.files.resolve(given).map_err(|cause| params.error(name, cause)),
@@ -177,7 +177,7 @@ impl Scope {
     }
 
     /// The image of a light or an aperture.
-    pub(super) fn picture(&self, params: &Params, name: &str) -> Result<File<Picture>> {
+    pub(super) fn picture(&self, params: &Params, name: &'static str) -> Result<File<Picture>> {
         let path = self.path(params, name)?;
         let read = || Picture::read(&self.files, &path, Encoding::Srgb);
         let file = named_by(params, name, self.pictures.get_or_read(path.clone(), read))?;
@@ -295,7 +295,6 @@ impl Scope {
         let (density, temperature) = rayon::join(|| file.grid(names[0], 0.0), || file.grid(names[1], f32::MIN));
         let missing = || params.error("gridname", unknown("grid", names[0], file.names()));
         let grids = SparseGrids {
-            names: key.1.clone(),
             density: density.map_err(unreadable)?.ok_or_else(missing)?,
             temperature: temperature.map_err(unreadable)?,
         };

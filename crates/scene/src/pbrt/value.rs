@@ -1,59 +1,23 @@
-//! A parameter's value, as listings give it and edits take it.
+//! Between the parser's parameters and the values that listings give and edits take.
 
 use super::params::{Param, Type, Values};
 use crate::diagnostics::{Location, Result};
-use std::sync::Arc;
-
-/// A parameter's value, with pbrt's types.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Value {
-    /// A `bool`.
-    Bool(bool),
-    /// An `integer`. It serves as a `float` too.
-    Integer(i32),
-    /// A `float`.
-    Float(f32),
-    /// Several of them, such as a grid's densities.
-    Floats(Arc<Vec<f32>>),
-    /// A `point3` or a `vector3`.
-    Point([f32; 3]),
-    /// Several of them, such as a portal's corners.
-    Points(Vec<[f32; 3]>),
-    /// In the colour space that was in force where the item is defined.
-    Rgb([f32; 3]),
-    /// Three numbers for each voxel of an `rgbgrid`.
-    Rgbs(Arc<Vec<f32>>),
-    /// In kelvin.
-    Blackbody(f32),
-    /// Wavelength in nanometres, and value.
-    Spectrum(Vec<[f32; 2]>),
-    /// A built-in spectrum or a file.
-    NamedSpectrum(String),
-    /// A `string`.
-    String(String),
-    /// Several of them, such as the inputs of a `mix`.
-    Strings(Vec<String>),
-    /// By its name.
-    Texture(String),
-    /// In an edit: as if the parameter were not given.
-    Default,
-}
+use crate::model::Value;
 
 impl Value {
     /// As the parser would have made it; nothing for `Default`.
     pub(super) fn to_param(&self, name: &str, location: Location) -> Option<Param> {
-        let floats = |numbers: &[f32]| Values::Floats(numbers.into());
+        let floats = |numbers: &[f32]| Values::floats(numbers);
         let text = |text: &String| Values::Strings(vec![text.clone()]);
         let (declared, values) = match self {
             Self::Bool(value) => (Type::Bool, Values::Integers(vec![i32::from(*value)])),
             Self::Integer(value) => (Type::Integer, Values::Integers(vec![*value])),
             Self::Float(value) => (Type::Float, floats(&[*value])),
-            Self::Floats(values) => (Type::Float, Values::Shared(values.clone())),
+            Self::Floats(values) => (Type::Float, Values::Floats(values.clone())),
             Self::Point(point) => (Type::Point3, floats(point)),
             Self::Points(points) => (Type::Point3, floats(points.as_flattened())),
             Self::Rgb(rgb) => (Type::Rgb, floats(rgb)),
-            Self::Rgbs(values) => (Type::Rgb, Values::Shared(values.clone())),
+            Self::Rgbs(values) => (Type::Rgb, Values::Floats(values.clone())),
             Self::Blackbody(kelvin) => (Type::Blackbody, floats(&[*kelvin])),
             Self::Spectrum(samples) => (Type::Spectrum, floats(samples.as_flattened())),
             Self::NamedSpectrum(name) => (Type::Spectrum, text(name)),
@@ -70,11 +34,11 @@ impl Value {
             (Type::Bool, _, &[value], _) => Self::Bool(value != 0),
             (Type::Integer, _, &[value], _) => Self::Integer(value),
             (Type::Float, &[value], ..) => Self::Float(value),
-            (Type::Float, values, ..) => Self::Floats(Arc::new(values.into())),
+            (Type::Float, ..) => Self::Floats(param.shared_floats()),
             (Type::Point3 | Type::Vector3 | Type::Normal, &[x, y, z], ..) => Self::Point([x, y, z]),
             (Type::Point3 | Type::Vector3 | Type::Normal, values, ..) => Self::Points(values.as_chunks().0.into()),
             (Type::Rgb, &[red, green, blue], ..) => Self::Rgb([red, green, blue]),
-            (Type::Rgb, values, ..) => Self::Rgbs(Arc::new(values.into())),
+            (Type::Rgb, ..) => Self::Rgbs(param.shared_floats()),
             (Type::Blackbody, &[kelvin], ..) => Self::Blackbody(kelvin),
             (Type::Spectrum, .., [name]) => Self::NamedSpectrum(name.clone()),
             (Type::Spectrum, values, _, []) => Self::Spectrum(values.as_chunks().0.into()),

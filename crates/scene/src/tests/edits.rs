@@ -144,7 +144,7 @@ fn items_are_listed_with_their_current_values() {
     assert!(low.abs_diff_eq(dvec3(-1.0, -1.0, -1.0), 1e-4) && high.abs_diff_eq(dvec3(2.0, 1.0, 2.0), 1e-4));
 }
 
-/// An edit writes an item's parameters out and reads them again, so one that is not written would be lost.
+/// An edit reads an item's listed parameters again, so one that is not listed would be lost.
 #[test]
 fn every_parameter_survives_an_edit() {
     let folder = tempfile::tempdir().unwrap();

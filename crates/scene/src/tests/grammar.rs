@@ -1,7 +1,6 @@
 use super::*;
-use crate::pbrt::params::SpectrumValue;
 use crate::testing::{errors_in, load_in, params, try_load_in};
-use crate::{LoadOptions, Overrides, Source};
+use crate::{LoadOptions, Overrides, Source, Value};
 use glam::vec3;
 use std::io::Write;
 use whitecap_shading::sampler::Sequence;
@@ -50,7 +49,7 @@ fn parameters_keep_their_values() {
     assert_eq!(params.string("e", ""), r#"maps\tiles "new".png"#);
     assert_eq!(
         (params.vec3("f", Vec3::ZERO), params.spectrum("g")),
-        (vec3(1.0, 2.0, 3.0), Some(SpectrumValue::Rgb(vec3(0.5, 0.5, 1.0))))
+        (vec3(1.0, 2.0, 3.0), Some(Value::Rgb([0.5, 0.5, 1.0])))
     );
     assert_eq!(params.problems().count(), 0);
 }

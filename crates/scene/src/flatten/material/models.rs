@@ -6,7 +6,7 @@ use crate::diagnostics::Result;
 use crate::flatten::spectrum::{self, Role};
 use crate::flatten::tables::{FLOATS, Key, MEASURED, Tables, VECTORS};
 use crate::flatten::texture::Slots;
-use crate::model::{self, Declared, Input, Interior, MaterialId, MaterialKind, Metal, RefractiveIndex};
+use crate::model::{self, Declared, Input, Interior, MaterialId, MaterialKind, Metal, RefractiveIndex, Spectrum};
 use glam::{Vec3, vec3};
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -62,8 +62,8 @@ pub(super) fn create(declared: &Declared<model::Material>, slots: &mut Slots, co
 }
 
 fn roughness(given: &model::Roughness, slots: &mut Slots) -> Result<Roughness> {
-    let u = slots.float(given.u.as_ref().unwrap_or(&given.both))?;
-    let v = slots.float(given.v.as_ref().unwrap_or(&given.both))?;
+    let u = slots.float(&given.u)?;
+    let v = slots.float(&given.v)?;
     Ok(Roughness { u, v: (v != u).then_some(v), remap: given.remap })
 }
 
@@ -176,7 +176,7 @@ fn melanin(dark: &Input, red: &Input, slots: &mut Slots) -> Result<(Pigment, Spe
     const PHEOMELANIN: Vec3 = vec3(0.187, 0.4, 1.05);
     let dark = slots.float(dark)?;
     let red = slots.float(red)?;
-    let mut absorption = |rgb| SpectrumSlot::constant(slots.tables.srgb_coefficient(rgb));
+    let mut absorption = |rgb| SpectrumSlot::constant(slots.tables.curve(&Spectrum::srgb(rgb), Role::Unbounded));
     Ok(match dark.as_constant().zip(red.as_constant()) {
         Some((dark, red)) => {
             (Pigment::Absorption, absorption(dark.max(0.0) * EUMELANIN + red.max(0.0) * PHEOMELANIN), None)
@@ -203,9 +203,6 @@ fn measured(measurement: &Arc<Measurement>, tables: &mut Tables) -> Material {
 
 fn subsurface(given: &model::Subsurface, slots: &mut Slots) -> Result<Material> {
     let [colour, second_colour] = match &given.interior {
-        Interior::Preset(preset) => {
-            [preset.absorption, preset.scattering].map(|rgb| SpectrumSlot::constant(slots.tables.srgb_coefficient(rgb)))
-        }
         Interior::Coefficients { absorption, scattering } => {
             [slots.spectrum(absorption, Role::Unbounded)?, slots.spectrum(scattering, Role::Unbounded)?]
         }

@@ -12,7 +12,6 @@ use crate::diagnostics::{Diagnostics, Severity};
 use crate::model::{self, IntegratorKind, Model};
 use glam::{DMat4, DVec3};
 use whitecap_shading::camera::Projection;
-use whitecap_shading::sampler::{Sampler, Sequence};
 use whitecap_shading::view::{Algorithm, Guiding, Integrator, Quantity, View};
 
 /// Where the camera is when its motion starts.
@@ -41,7 +40,7 @@ pub(super) fn flatten(
         camera: camera.unwrap_or_default(),
         film: film.unwrap_or_default(),
         filter: filter::create(&model.filter.value, tables),
-        sampler: sampler(&model.sampler.value),
+        sampler: model.sampler.value,
         integrator: integrator(model, tables, diagnostics),
     };
     if model.film.value.exposure == model::Exposure::Unit && view.camera.projection == Projection::Realistic {
@@ -55,12 +54,6 @@ pub(super) fn flatten(
             .map(|ndc_from_camera| ndc_from_camera * camera_from_world),
     };
     (view, spaces)
-}
-
-fn sampler(given: &model::Sampler) -> Sampler {
-    let model::Sampler { is_independent, samples_per_pixel, seed, pixel_jitter, wavelength_jitter } = *given;
-    let sequence = if is_independent { Sequence::Independent } else { Sequence::Sobol };
-    Sampler { sequence, seed, samples_per_pixel, pixel_jitter, wavelength_jitter }
 }
 
 fn integrator(model: &Model, tables: &mut Tables, diagnostics: &mut Diagnostics) -> Integrator {

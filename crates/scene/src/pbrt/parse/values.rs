@@ -59,7 +59,7 @@ impl Tokens {
             _ if is_text || matches!(declared, Type::String | Type::Texture) => {
                 Values::Strings(self.list(bracketed, |tokens| tokens.string().map(String::from))?)
             }
-            _ => Values::Floats(self.list(bracketed, Self::number)?),
+            _ => Values::floats(self.list(bracketed, Self::number)?),
         })
     }
 

@@ -5,7 +5,7 @@ use crate::diagnostics::Result;
 use crate::limits;
 use crate::model::{Aperture, ApertureShape, Camera, CameraKind, Lens, Screen};
 
-pub(crate) const APERTURES: [(&str, ApertureShape); 4] = [
+const APERTURES: [(&str, ApertureShape); 4] = [
     ("gaussian", ApertureShape::Gaussian),
     ("square", ApertureShape::Square),
     ("pentagon", ApertureShape::Pentagon),
@@ -13,10 +13,8 @@ pub(crate) const APERTURES: [(&str, ApertureShape); 4] = [
 ];
 
 pub(crate) fn camera(params: &Params, scope: &Scope) -> Result<Camera> {
-    let shutter_open = params.float("shutteropen", 0.0);
-    let shutter_close = params.float("shutterclose", 1.0);
     let kind = match &*params.kind {
-        "perspective" => CameraKind::Perspective { screen: screen(params)?, field_of_view: params.float("fov", 90.0) },
+        "perspective" => CameraKind::Perspective { field_of_view: params.float("fov", 90.0), screen: screen(params)? },
         "orthographic" => CameraKind::Orthographic(screen(params)?),
         "spherical" => {
             params.ignore(&["lensradius", "focaldistance", "frameaspectratio", "screenwindow"]);
@@ -26,6 +24,8 @@ pub(crate) fn camera(params: &Params, scope: &Scope) -> Result<Camera> {
         "realistic" => CameraKind::Realistic(lens(params, scope)?),
         _ => return Err(params.unknown_kind(&["orthographic", "perspective", "realistic", "spherical"])),
     };
+    let shutter_open = params.float("shutteropen", 0.0);
+    let shutter_close = params.float("shutterclose", 1.0);
     if shutter_close < shutter_open {
         params.warn("shutterclose", "is before \"shutteropen\", so the two are swapped");
     }
@@ -35,7 +35,7 @@ pub(crate) fn camera(params: &Params, scope: &Scope) -> Result<Camera> {
 fn screen(params: &Params) -> Result<Screen> {
     let aspect_ratio = params.optional_float("frameaspectratio");
     params.require(aspect_ratio.is_none_or(|ratio| ratio > 0.0), "frameaspectratio", "must be positive")?;
-    let window = match *params.floats("screenwindow") {
+    let window = match params.floats("screenwindow")[..] {
         [] => None,
         [left, right, bottom, top] if left != right && bottom != top => Some([left, right, bottom, top]),
         _ => return Err(params.error("screenwindow", "needs four numbers, x0 x1 y0 y1, that enclose an area")),

@@ -1,9 +1,9 @@
 //! The `LightSource` and `AreaLightSource` directives.
 
-use super::{Params, Scope, spectrum};
+use super::{Params, Scope, spectrum_or_grey};
 use crate::assets::picture::Picture;
 use crate::diagnostics::Result;
-use crate::model::{File, Light, LightKind};
+use crate::model::{File, Light, LightKind, Value};
 use glam::Vec3;
 
 pub(crate) fn light(params: &Params, scope: &Scope) -> Result<Light> {
@@ -23,31 +23,25 @@ pub(crate) fn light(params: &Params, scope: &Scope) -> Result<Light> {
         (_, "infinite") => LightKind::Sky { image: radiance_image(params, scope)?, portal: portal(params)? },
         _ => return Err(params.unknown_kind(&["point", "spot", "goniometric", "projection", "distant", "infinite"])),
     };
-    let mut light =
-        Light { spectrum: None, scale: params.float("scale", 1.0), power: None, kind, is_latitude_longitude: false };
-    light.is_latitude_longitude =
-        light.panorama().is_some_and(|image| params.is_v3 || image.contents.size.x != image.contents.size.y);
-    if let Some(name) = spectrum_parameter(&light.kind) {
-        light.spectrum = spectrum(params, scope, name)?;
-    }
-    params.require(light.scale >= 0.0, "scale", "must not be negative")?;
-    light.power = params.optional_float(power_parameter(&light)).filter(|&power| power > 0.0);
-    Ok(light)
-}
-
-/// There is none where an image gives the colour.
-pub(crate) fn spectrum_parameter(kind: &LightKind) -> Option<&'static str> {
-    match kind {
-        LightKind::Point { .. } | LightKind::Spot { .. } | LightKind::Goniometric { .. } => Some("I"),
-        LightKind::Distant { .. } | LightKind::Sky { image: None, .. } | LightKind::Area { image: None, .. } => {
-            Some("L")
+    let spectrum = match &kind {
+        LightKind::Point { .. } | LightKind::Spot { .. } | LightKind::Goniometric { .. } => {
+            spectrum_or_grey(params, scope, "I", 1.0)?
         }
+        LightKind::Distant { .. } | LightKind::Sky { image: None, .. } | LightKind::Area { image: None, .. } => {
+            spectrum_or_grey(params, scope, "L", 1.0)?
+        }
+        // An image gives the colour.
         LightKind::Projection { .. } | LightKind::Sky { .. } | LightKind::Area { .. } => None,
+    };
+    let scale = params.float("scale", 1.0);
+    params.require(scale >= 0.0, "scale", "must not be negative")?;
+    let mut light = Light { kind, spectrum, scale, power: None, is_latitude_longitude: false };
+    let power = params.optional_float(if light.is_at_infinity() { "illuminance" } else { "power" });
+    light.power = power.filter(|&power| power > 0.0);
+    if let LightKind::Goniometric { image } | LightKind::Sky { image: Some(image), .. } = &light.kind {
+        light.is_latitude_longitude = params.is_v3 || image.contents.size.x != image.contents.size.y;
     }
-}
-
-pub(crate) fn power_parameter(light: &Light) -> &'static str {
-    if light.is_at_infinity() { "illuminance" } else { "power" }
+    Ok(light)
 }
 
 fn point(params: &Params) -> LightKind {
@@ -70,11 +64,8 @@ fn goniometric(params: &Params, scope: &Scope) -> Result<LightKind> {
     }
     let image = scope.picture(params, "filename")?;
     let size = image.contents.size;
-    params.require(
-        size.x == size.y || params.is_v3,
-        "filename",
-        "the image must be square, in the equal-area mapping",
-    )?;
+    let message = "the image must be square, in the equal-area mapping";
+    params.require(size.x == size.y || params.is_v3, "filename", message)?;
     Ok(LightKind::Goniometric { image })
 }
 
@@ -102,10 +93,10 @@ fn radiance_image(params: &Params, scope: &Scope) -> Result<Option<File<Picture>
 
 fn portal(params: &Params) -> Result<Option<[Vec3; 4]>> {
     let corners = params.vec3s("portal");
-    params.require(
-        matches!(corners.len(), 0 | 4),
-        "portal",
-        format_args!("takes four corners, not {}", corners.len()),
-    )?;
+    if corners.is_empty() {
+        return Ok(None);
+    }
+    params.require(corners.len() == 4, "portal", format_args!("takes four corners, not {}", corners.len()))?;
+    params.note("portal", Value::Points(corners.iter().map(Vec3::to_array).collect()));
     Ok(corners.try_into().ok())
 }

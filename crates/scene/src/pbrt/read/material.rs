@@ -1,10 +1,10 @@
 //! The `Material` and `MakeNamedMaterial` directives.
 
-use super::{Params, Scope, float_input, optional_float_input, optional_spectrum_input, spectrum, spectrum_input};
+use super::{Params, Scope, float_input, spectrum, spectrum_input};
 use crate::diagnostics::Result;
 use crate::limits;
 use crate::model::{Coat, Hair, Input, Interior, Material, MaterialKind, Metal, Pigment, RefractiveIndex};
-use crate::model::{Relief, Roughness, Spectrum, Subsurface, presets};
+use crate::model::{Relief, Roughness, Spectrum, Subsurface, Value, presets};
 use crate::spelling::unknown;
 
 const KINDS: [&str; 12] = [
@@ -22,6 +22,12 @@ const KINDS: [&str; 12] = [
     "thindielectric",
 ];
 
+/// The names of a roughness for both directions, along u and along v.
+type RoughnessNames = [&'static str; 3];
+const ROUGHNESS: RoughnessNames = ["roughness", "uroughness", "vroughness"];
+const METAL_ROUGHNESS: RoughnessNames = ["conductor.roughness", "conductor.uroughness", "conductor.vroughness"];
+const COAT_ROUGHNESS: RoughnessNames = ["interface.roughness", "interface.uroughness", "interface.vroughness"];
+
 pub(crate) fn material(params: &Params, scope: &Scope) -> Result<Material> {
     let kind = match &*params.kind {
         "interface" => MaterialKind::Interface,
@@ -31,21 +37,23 @@ pub(crate) fn material(params: &Params, scope: &Scope) -> Result<Material> {
             transmittance: albedo(params, scope, "transmittance", 0.25)?,
             scale: params.float("scale", 1.0),
         },
-        "conductor" => {
-            MaterialKind::Conductor { roughness: roughness(params, scope, "")?, metal: metal(params, scope, "")? }
-        }
-        "dielectric" => {
-            MaterialKind::Dielectric { roughness: roughness(params, scope, "")?, eta: index(params, scope, "eta")? }
-        }
+        "conductor" => MaterialKind::Conductor {
+            metal: metal(params, scope, "eta", "k")?,
+            roughness: roughness(params, scope, ROUGHNESS)?,
+        },
+        "dielectric" => MaterialKind::Dielectric {
+            eta: index(params, scope, "eta")?,
+            roughness: roughness(params, scope, ROUGHNESS)?,
+        },
         "thindielectric" => MaterialKind::ThinDielectric { eta: index(params, scope, "eta")? },
         "coateddiffuse" => MaterialKind::CoatedDiffuse {
-            coat: coat(params, scope, "")?,
             reflectance: albedo(params, scope, "reflectance", 0.5)?,
+            coat: coat(params, scope, "eta", ROUGHNESS)?,
         },
         "coatedconductor" => MaterialKind::CoatedConductor {
-            roughness: roughness(params, scope, "conductor.")?,
-            coat: coat(params, scope, "interface.")?,
-            metal: metal(params, scope, "conductor.")?,
+            metal: metal(params, scope, "conductor.eta", "conductor.k")?,
+            roughness: roughness(params, scope, METAL_ROUGHNESS)?,
+            coat: coat(params, scope, "interface.eta", COAT_ROUGHNESS)?,
         },
         "hair" => MaterialKind::Hair(hair(params, scope)?),
         "measured" => MaterialKind::Measured(scope.measurement(params)?),
@@ -77,11 +85,11 @@ fn warn_overridden(params: &Params, winner: &str, losers: &[&str]) {
 }
 
 /// Whether the parameter is there, as a spectrum or a texture.
-fn has_spectrum(params: &Params, name: &str) -> bool {
+fn has_spectrum(params: &Params, name: &'static str) -> bool {
     params.spectrum(name).is_some() || params.texture(name).is_some()
 }
 
-fn albedo(params: &Params, scope: &Scope, name: &str, default: f32) -> Result<Input> {
+fn albedo(params: &Params, scope: &Scope, name: &'static str, default: f32) -> Result<Input> {
     let input = spectrum_input(params, scope, name, default)?;
     if matches!(input, Input::Spectrum(Spectrum::Rgb(_, rgb)) if rgb.max_element() > 1.0) {
         params.warn(name, "a reflectance cannot exceed one, so it is clamped");
@@ -89,58 +97,60 @@ fn albedo(params: &Params, scope: &Scope, name: &str, default: f32) -> Result<In
     Ok(input)
 }
 
-/// Each parameter's name starts with `prefix`.
-fn roughness(params: &Params, scope: &Scope, prefix: &str) -> Result<Roughness> {
-    Ok(Roughness {
-        both: float_input(params, scope, &format!("{prefix}roughness"), 0.0)?,
-        u: optional_float_input(params, scope, &format!("{prefix}uroughness"))?,
-        v: optional_float_input(params, scope, &format!("{prefix}vroughness"))?,
-        remap: params.bool("remaproughness", true),
-    })
+fn roughness(params: &Params, scope: &Scope, [both, u, v]: RoughnessNames) -> Result<Roughness> {
+    let default = float_input(params, scope, both, 0.0)?;
+    let along = |name| {
+        params.note_as(name, both);
+        let constant = params.optional_float(name).map_or_else(|| default.clone(), Input::Number);
+        scope.texture(params, name, true).map(|texture| texture.map_or(constant, Input::Texture))
+    };
+    Ok(Roughness { u: along(u)?, v: along(v)?, remap: params.bool("remaproughness", true) })
 }
 
 fn check_index(params: &Params, name: &str, eta: f32) -> Result<()> {
     RefractiveIndex::check(eta).map_err(|cause| params.error(name, cause))
 }
 
-fn index(params: &Params, scope: &Scope, name: &str) -> Result<RefractiveIndex> {
+fn index(params: &Params, scope: &Scope, name: &'static str) -> Result<RefractiveIndex> {
+    let given = params.float(name, 1.5);
     // pbrt reads zero as one.
-    let eta = params.optional_float(name).map_or(1.5, |eta| if eta == 0.0 { 1.0 } else { eta });
+    let eta = if given == 0.0 { 1.0 } else { given };
     check_index(params, name, eta)?;
     Ok(spectrum(params, scope, name)?.map_or(RefractiveIndex::Constant(eta), RefractiveIndex::Dispersive))
 }
 
-/// Its eta and k have names that start with `prefix`.
-fn metal(params: &Params, scope: &Scope, prefix: &str) -> Result<Metal> {
-    let [eta, k] = ["eta", "k"].map(|name| format!("{prefix}{name}"));
+/// `eta` and `k` are the names of its parameters.
+fn metal(params: &Params, scope: &Scope, eta: &'static str, k: &'static str) -> Result<Metal> {
     if has_spectrum(params, "reflectance") {
-        let alone = !has_spectrum(params, &eta) && !has_spectrum(params, &k);
+        let alone = !has_spectrum(params, eta) && !has_spectrum(params, k);
         params.require(alone, "reflectance", format_args!("give either this, or \"{eta}\" and \"{k}\""))?;
         return Ok(Metal::Reflectance(albedo(params, scope, "reflectance", 0.0)?));
     }
-    let given_or = |name: &str, default: &str| match optional_spectrum_input(params, scope, name)? {
-        Some(input) => Result::<Input>::Ok(input),
-        None => Ok(Input::Spectrum(Spectrum::Named(scope.spectrum(default)?))),
+    let given_or = |name, default: &str| {
+        if has_spectrum(params, name) {
+            return spectrum_input(params, scope, name, 0.0);
+        }
+        params.note(name, Value::NamedSpectrum(default.into()));
+        Ok(Input::Spectrum(Spectrum::Named(scope.spectrum(default)?)))
     };
-    Ok(Metal::Complex { eta: given_or(&eta, "metal-Cu-eta")?, k: given_or(&k, "metal-Cu-k")? })
+    Ok(Metal::Complex { eta: given_or(eta, "metal-Cu-eta")?, k: given_or(k, "metal-Cu-k")? })
 }
 
-/// Its index and roughness have names that start with `prefix`.
-fn coat(params: &Params, scope: &Scope, prefix: &str) -> Result<Box<Coat>> {
-    let count = |name: &str, default: i32, least: i32| {
+fn coat(params: &Params, scope: &Scope, eta: &'static str, roughness_names: RoughnessNames) -> Result<Box<Coat>> {
+    let count = |name, default: i32, least: i32| {
         let count = params.integer(name, default);
         let most = limits::LAYER_STEPS;
         params.require((least..=most).contains(&count), name, format_args!("must be from {least} to {most}"))?;
         Result::<u32>::Ok(count as u32)
     };
     Ok(Box::new(Coat {
-        albedo: albedo(params, scope, "albedo", 0.0)?,
+        eta: index(params, scope, eta)?,
+        roughness: roughness(params, scope, roughness_names)?,
         thickness: float_input(params, scope, "thickness", 0.01)?,
+        albedo: albedo(params, scope, "albedo", 0.0)?,
         g: float_input(params, scope, "g", 0.0)?,
         max_depth: count("maxdepth", 10, 0)?,
         walks: count("nsamples", 1, 1)?,
-        roughness: roughness(params, scope, prefix)?,
-        eta: index(params, scope, &format!("{prefix}eta"))?,
     }))
 }
 
@@ -182,15 +192,14 @@ fn subsurface(params: &Params, scope: &Scope) -> Result<Box<Subsurface>> {
         name => {
             // The presets' coefficients are reduced ones, which leave no asymmetry to choose.
             warn_overridden(params, "name", &["sigma_a", "sigma_s", "reflectance", "mfp", "g"]);
-            let missing = || params.error("name", unknown("preset", name, presets::names()));
-            (Interior::Preset(presets::find(name).ok_or_else(missing)?), 0.0)
+            (preset_interior(params, name)?, 0.0)
         }
     };
     let eta = params.float("eta", 1.33);
     check_index(params, "eta", eta)?;
     let scale = params.float("scale", 1.0);
     params.require(scale >= 0.0, "scale", "must not be negative")?;
-    Ok(Box::new(Subsurface { interior, g, eta, scale, roughness: roughness(params, scope, "")? }))
+    Ok(Box::new(Subsurface { interior, g, eta, scale, roughness: roughness(params, scope, ROUGHNESS)? }))
 }
 
 fn interior(params: &Params, scope: &Scope) -> Result<Interior> {
@@ -205,14 +214,22 @@ fn interior(params: &Params, scope: &Scope) -> Result<Interior> {
             reflectance: albedo(params, scope, "reflectance", 0.0)?,
             mean_free_path: spectrum_input(params, scope, "mfp", 1.0)?,
         }),
-        _ => Ok(Interior::Preset(presets::find("Wholemilk").expect("a preset"))),
+        _ => preset_interior(params, "Wholemilk"),
     }
+}
+
+fn preset_interior(params: &Params, name: &str) -> Result<Interior> {
+    let preset = presets::find(name).ok_or_else(|| params.error("name", unknown("preset", name, presets::names())))?;
+    params.note("name", Value::String(name.into()));
+    let [absorption, scattering] = preset.map(Spectrum::srgb).map(Input::Spectrum);
+    Ok(Interior::Coefficients { absorption, scattering })
 }
 
 fn mix(params: &Params, scope: &Scope) -> Result<MaterialKind> {
     let [first, second] = params.strings("materials") else {
         return Err(params.error("materials", "the names of two materials are needed"));
     };
+    params.note("materials", Value::Strings(vec![first.clone(), second.clone()]));
     let inputs = [scope.material(first)?, scope.material(second)?];
     Ok(MaterialKind::Mix { inputs, amount: float_input(params, scope, "amount", 0.5)? })
 }

@@ -1,8 +1,8 @@
 //! The `MakeNamedMedium` directive.
 
-use super::{Params, Scope, spectrum};
+use super::{Params, Scope, spectrum_or_grey};
 use crate::diagnostics::Result;
-use crate::model::{Coefficients, Kelvins, Lattice, Medium, MediumKind, Numbers, presets};
+use crate::model::{Coefficients, Kelvins, Lattice, Medium, MediumKind, Numbers, Spectrum, presets};
 use crate::pbrt::params::Type;
 use crate::spelling::unknown;
 use glam::{UVec3, Vec3};
@@ -38,13 +38,14 @@ fn homogeneous(params: &Params, scope: &Scope) -> Result<MediumKind> {
     let preset = presets::find(name);
     if preset.is_none() && !name.is_empty() {
         params.warn("preset", unknown("preset", name, presets::names()));
+        params.ignore(&["preset"]);
     }
     Ok(MediumKind::Homogeneous {
-        coefficients: match preset {
-            Some(preset) => Coefficients::Preset(preset),
+        coefficients: match preset.map(|preset| preset.map(Spectrum::srgb)) {
+            Some([absorption, scattering]) => Coefficients { absorption, scattering },
             None => coefficients(params, scope)?,
         },
-        emission: spectrum(params, scope, "Le")?,
+        emission: spectrum_or_grey(params, scope, "Le", 0.0)?,
         emission_scale: factor(params, "Lescale")?,
     })
 }
@@ -56,12 +57,11 @@ fn uniform_grid(params: &Params, scope: &Scope) -> Result<MediumKind> {
     let density = grid("density")?.ok_or_else(|| params.error("density", "a value for each voxel is needed"))?;
     let temperature = grid("temperature")?;
     let emission_scale = grid("Lescale")?;
-    params.require(
-        temperature.is_none() || !params.has("Le"),
-        "Le",
-        "cannot be given together with \"temperature\"",
-    )?;
-    let emission = spectrum(params, scope, "Le")?;
+    let emission = match temperature {
+        Some(_) if params.has("Le") => return Err(params.error("Le", "cannot be given together with \"temperature\"")),
+        Some(_) => None,
+        None => spectrum_or_grey(params, scope, "Le", 0.0)?,
+    };
     let kelvins = kelvins(params);
     Ok(MediumKind::Grid { coefficients, lattice, density, emission, emission_scale, temperature, kelvins })
 }
@@ -78,12 +78,12 @@ fn rgb_grid(params: &Params) -> Result<MediumKind> {
 }
 
 fn coefficients(params: &Params, scope: &Scope) -> Result<Coefficients> {
-    let absorption = spectrum(params, scope, "sigma_a")?;
-    let scattering = spectrum(params, scope, "sigma_s")?;
-    Ok(Coefficients::Given { absorption, scattering })
+    let [absorption, scattering] = ["sigma_a", "sigma_s"].map(|name| spectrum_or_grey(params, scope, name, 1.0));
+    let one = Spectrum::srgb(Vec3::ONE);
+    Ok(Coefficients { absorption: absorption?.unwrap_or(one.clone()), scattering: scattering?.unwrap_or(one) })
 }
 
-fn factor(params: &Params, name: &str) -> Result<f32> {
+fn factor(params: &Params, name: &'static str) -> Result<f32> {
     let factor = params.float(name, 1.0);
     params.require((0.0..1e15).contains(&factor), name, "must be from 0 to 1e15")?;
     Ok(factor)
@@ -106,8 +106,8 @@ fn lattice(params: &Params) -> Result<Lattice> {
 }
 
 /// The parameter `name`, if it is given. It must fill the lattice.
-fn voxel_values(params: &Params, lattice: &Lattice, name: &str, declared: Type) -> Result<Option<Numbers>> {
-    let numbers = params.shared_list(name, declared);
+fn voxel_values(params: &Params, lattice: &Lattice, name: &'static str, declared: Type) -> Result<Option<Numbers>> {
+    let numbers = params.numbers(name, declared);
     let count = numbers.len() / declared.width();
     let voxels = lattice.counts.as_u64vec3().element_product();
     let message = format_args!("has {count} values, but nx × ny × nz is {voxels}");
@@ -116,6 +116,6 @@ fn voxel_values(params: &Params, lattice: &Lattice, name: &str, declared: Type) 
 }
 
 fn kelvins(params: &Params) -> Kelvins {
-    let offset = params.float("temperatureoffset", params.float("temperaturecutoff", 0.0));
+    let offset = params.float("temperatureoffset", params.optional_float("temperaturecutoff").unwrap_or(0.0));
     Kelvins { offset, scale: params.float("temperaturescale", 1.0) }
 }

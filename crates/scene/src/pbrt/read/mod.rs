@@ -9,61 +9,59 @@ mod shape;
 mod texture;
 
 pub(crate) use camera::camera;
-pub(super) use camera::{APERTURES, lens_surfaces};
+pub(super) use camera::lens_surfaces;
 pub(crate) use light::light;
-pub(super) use light::{power_parameter, spectrum_parameter};
 pub(crate) use material::material;
 pub(crate) use medium::medium;
 pub(super) use settings::{film, filter, integrator, sampler};
 pub(super) use shape::{extent_parameter, shape};
+pub(super) use texture::mip_map_source;
 pub(crate) use texture::texture;
-pub(super) use texture::{FILTERS, WRAPS, mip_map_source};
 
 use super::Scope;
-use super::params::{Params, SpectrumValue};
+use super::params::Params;
 use crate::colour::dense;
 use crate::diagnostics::Result;
-use crate::model::{Input, Spectrum};
+use crate::model::{Input, Spectrum, Value};
+use glam::Vec3;
 
 /// The spectrum parameter `name`, if it is given.
-fn spectrum(params: &Params, scope: &Scope, name: &str) -> Result<Option<Spectrum>> {
-    let Some(value) = params.spectrum(name) else { return Ok(None) };
-    Ok(Some(match value {
-        SpectrumValue::Rgb(rgb) => {
+fn spectrum(params: &Params, scope: &Scope, name: &'static str) -> Result<Option<Spectrum>> {
+    let at_parameter = |cause| params.error(name, cause);
+    Ok(Some(match params.spectrum(name) {
+        Some(Value::Rgb(rgb)) => {
+            let rgb = Vec3::from(rgb);
             params.require(rgb.min_element() >= 0.0, name, "a colour cannot have a negative component")?;
             params.require(rgb.max_element() < 1e30, name, "a colour's components must be below 1e30")?;
             Spectrum::Rgb(params.colour_space, rgb)
         }
-        SpectrumValue::Blackbody(kelvin) => {
+        Some(Value::Blackbody(kelvin)) => {
             params.require(kelvin > 0.0, name, "a temperature in kelvin must be positive")?;
             Spectrum::Blackbody(kelvin)
         }
-        SpectrumValue::Listed(numbers) => {
-            dense::from_pairs(numbers).map_err(|cause| params.error(name, cause))?;
-            Spectrum::Samples(numbers.as_chunks().0.into())
+        Some(Value::Spectrum(samples)) => {
+            dense::from_pairs(samples.as_flattened()).map_err(at_parameter)?;
+            Spectrum::Samples(samples.into())
         }
-        SpectrumValue::Named(given) => {
-            Spectrum::Named(scope.spectrum(given).map_err(|cause| params.error(name, cause))?)
-        }
+        Some(Value::NamedSpectrum(given)) => Spectrum::Named(scope.spectrum(&given).map_err(at_parameter)?),
+        _ => return Ok(None),
     }))
 }
 
-/// The parameter `name`, if it is given as a number or a float texture.
-fn optional_float_input(params: &Params, scope: &Scope, name: &str) -> Result<Option<Input>> {
-    let number = params.optional_float(name).map(Input::Number);
-    Ok(scope.texture(params, name, true)?.map(Input::Texture).or(number))
+/// The same, for one that is listed as the grey `default` if it is not given.
+fn spectrum_or_grey(params: &Params, scope: &Scope, name: &'static str, default: f32) -> Result<Option<Spectrum>> {
+    params.note(name, Value::Rgb([default; 3]));
+    spectrum(params, scope, name)
 }
 
-fn float_input(params: &Params, scope: &Scope, name: &str, default: f32) -> Result<Input> {
-    Ok(optional_float_input(params, scope, name)?.unwrap_or(Input::Number(default)))
+/// A number or a float texture.
+fn float_input(params: &Params, scope: &Scope, name: &'static str, default: f32) -> Result<Input> {
+    let number = params.float(name, default);
+    Ok(scope.texture(params, name, true)?.map_or(Input::Number(number), Input::Texture))
 }
 
-/// The parameter `name`, if it is given as a spectrum or a spectrum texture.
-fn optional_spectrum_input(params: &Params, scope: &Scope, name: &str) -> Result<Option<Input>> {
-    let constant = spectrum(params, scope, name)?.map(Input::Spectrum);
-    Ok(scope.texture(params, name, false)?.map(Input::Texture).or(constant))
-}
-
-fn spectrum_input(params: &Params, scope: &Scope, name: &str, default: f32) -> Result<Input> {
-    Ok(optional_spectrum_input(params, scope, name)?.unwrap_or(Input::Number(default)))
+/// A spectrum or a spectrum texture.
+fn spectrum_input(params: &Params, scope: &Scope, name: &'static str, default: f32) -> Result<Input> {
+    let constant = spectrum_or_grey(params, scope, name, default)?.map_or(Input::Number(default), Input::Spectrum);
+    Ok(scope.texture(params, name, false)?.map_or(constant, Input::Texture))
 }

@@ -5,17 +5,18 @@ use crate::colour::dense;
 use crate::diagnostics::Result;
 use crate::film::{Kind, Output};
 use crate::limits;
-use crate::model::{Exposure, Film, Filter, FilterProfile, Integrator, IntegratorKind, Sampler};
+use crate::model::{Exposure, Film, Filter, FilterProfile, Integrator, IntegratorKind};
 use crate::pbrt::directives::Options;
 use crate::spelling::unknown;
 use glam::vec2;
 use whitecap_shading::ray::Ray;
+use whitecap_shading::sampler::{Sampler, Sequence};
 use whitecap_shading::spectrum::{LONGEST_WAVELENGTH, SHORTEST_WAVELENGTH};
 
 pub(crate) fn film(params: &Params) -> Result<Film> {
     let output = output(params)?;
     let resolution = [params.integer("xresolution", 1280), params.integer("yresolution", 720)].map(i64::from);
-    let crop_window = corners(params, "cropwindow", params.floats("cropwindow"))?;
+    let crop_window = corners(params, "cropwindow", &params.floats("cropwindow"))?;
     let pixel_bounds = corners(params, "pixelbounds", params.integers("pixelbounds"))?;
     let (buckets, bucket_range) = if output.kind == Kind::Spectral { buckets(params)? } else { Default::default() };
 
@@ -48,8 +49,9 @@ fn output(params: &Params) -> Result<Output> {
         "spectral" => Kind::Spectral,
         _ => return Err(params.unknown_kind(&["rgb", "gbuffer", "spectral"])),
     };
+    let filename = params.string("filename", "");
     Ok(Output {
-        filename: params.optional_string("filename").filter(|name| !name.is_empty()).unwrap_or("pbrt.exr").into(),
+        filename: if filename.is_empty() { "pbrt.exr" } else { filename }.into(),
         kind,
         save_fp16: params.bool("savefp16", true),
         chromaticities: params.colour_space.chromaticities(),
@@ -59,7 +61,7 @@ fn output(params: &Params) -> Result<Output> {
     })
 }
 
-fn positive(params: &Params, name: &str, default: f32) -> Result<f32> {
+fn positive(params: &Params, name: &'static str, default: f32) -> Result<f32> {
     let value = params.float(name, default);
     params.require(value > 0.0, name, format_args!("must be positive, not {value}"))?;
     Ok(value)
@@ -84,7 +86,7 @@ fn buckets(params: &Params) -> Result<(u32, [f32; 2])> {
 }
 
 pub(crate) fn filter(params: &Params) -> Result<Filter> {
-    let above_zero = |name: &str, default: f32| {
+    let above_zero = |name, default: f32| {
         let value = params.float(name, default);
         params.require(value > 0.0, name, "must be positive").map(|()| value)
     };
@@ -106,7 +108,7 @@ pub(crate) fn filter(params: &Params) -> Result<Filter> {
 
 pub(in crate::pbrt) fn sampler(params: &Params, options: &Options) -> Result<Sampler> {
     const KINDS: [&str; 7] = ["zsobol", "sobol", "paddedsobol", "halton", "pmj02bn", "stratified", "independent"];
-    let count = |name: &str, default: i32| {
+    let count = |name, default: i32| {
         let count = params.integer(name, default);
         params.require(count > 0, name, "must be at least 1").map(|()| count as u32)
     };
@@ -118,7 +120,7 @@ pub(in crate::pbrt) fn sampler(params: &Params, options: &Options) -> Result<Sam
         _ => return Err(params.unknown_kind(&KINDS)),
     };
     Ok(Sampler {
-        is_independent: params.kind == "independent",
+        sequence: if params.kind == "independent" { Sequence::Independent } else { Sequence::Sobol },
         samples_per_pixel,
         seed: params.integer("seed", options.seed).cast_unsigned(),
         pixel_jitter: !options.disable_pixel_jitter,
@@ -158,17 +160,14 @@ pub(in crate::pbrt) fn integrator(params: &Params, options: &Options) -> Result<
     if kind == IntegratorKind::Sppm {
         integrator.photon_radius = params.optional_float("radius").filter(|&radius| radius > 0.0);
         let photons = params.integer("photonsperiteration", -1);
-        let limit = limits::PHOTONS;
-        params.require(
-            photons <= limit,
-            "photonsperiteration",
-            format!("at most {limit}; take more samples instead"),
-        )?;
+        let message = format_args!("at most {}; take more samples instead", limits::PHOTONS);
+        params.require(photons <= limits::PHOTONS, "photonsperiteration", message)?;
         integrator.photons_per_iteration = (photons > 0).then_some(photons as u32);
     }
     for name in ["visualizestrategies", "visualizeweights"] {
         if params.kind == "bdpt" && params.bool(name, false) {
             params.warn(name, "ignored: only the picture is written");
+            params.ignore(&[name]);
         }
     }
     // They differ in their noise only, so the tree stands in for all.

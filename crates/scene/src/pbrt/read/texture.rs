@@ -14,10 +14,10 @@ use whitecap_shading::texture::noise::Octaves;
 const EITHER: [&str; 9] =
     ["bilerp", "checkerboard", "constant", "directionmix", "dots", "imagemap", "mix", "ptex", "scale"];
 
-pub(crate) const WRAPS: [(&str, Wrap); 4] =
+const WRAPS: [(&str, Wrap); 4] =
     [("repeat", Wrap::Repeat), ("clamp", Wrap::Clamp), ("black", Wrap::Black), ("octahedralsphere", Wrap::Octahedral)];
 
-pub(crate) const FILTERS: [(&str, Filter); 5] = [
+const FILTERS: [(&str, Filter); 5] = [
     ("point", Filter::Point),
     ("bilinear", Filter::Bilinear),
     ("trilinear", Filter::Trilinear),
@@ -31,39 +31,36 @@ pub(crate) fn texture(params: &Params, scope: &Scope, is_float: bool) -> Result<
         |name, default| if is_float { number(name, default) } else { spectrum_input(params, scope, name, default) };
     let kind = match (&*params.kind, is_float) {
         ("constant", _) => TextureKind::Constant(input("value", 1.0)?),
-        ("scale", _) => TextureKind::Scale {
-            texture: input("tex", 1.0)?,
-            factor: number("scale", 1.0)?,
-            tint: if is_float || !params.is_v3 || !params.has("tint") {
-                None
-            } else {
-                Some(Box::new(input("tint", 1.0)?))
-            },
-        },
+        ("scale", _) => {
+            let has_tint = !is_float && params.is_v3 && params.has("tint");
+            let tint = has_tint.then(|| input("tint", 1.0).map(Box::new)).transpose()?;
+            TextureKind::Scale { texture: input("tex", 1.0)?, factor: number("scale", 1.0)?, tint }
+        }
         ("mix", _) => {
             TextureKind::Mix { inputs: [input("tex1", 0.0)?, input("tex2", 1.0)?], amount: number("amount", 0.5)? }
         }
         ("directionmix", _) => {
-            let direction = params.vec3("dir", Vec3::Y);
-            TextureKind::DirectionMix { inputs: [input("tex1", 0.0)?, input("tex2", 1.0)?], direction }
+            let inputs = [input("tex1", 0.0)?, input("tex2", 1.0)?];
+            TextureKind::DirectionMix { inputs, direction: params.vec3("dir", Vec3::Y) }
         }
         ("bilerp", _) => {
-            let mapping = mapping(params)?;
             let corners = [input("v00", 0.0)?, input("v10", 0.0)?, input("v01", 1.0)?, input("v11", 1.0)?];
-            TextureKind::Bilerp { corners: Box::new(corners), mapping }
+            TextureKind::Bilerp { corners: Box::new(corners), mapping: mapping(params)? }
         }
         ("checkerboard", _) => {
+            let inputs = [input("tex1", 1.0)?, input("tex2", 0.0)?];
             let mapping = match params.integer("dimension", 2) {
                 2 => Some(mapping(params)?),
                 3 => None,
                 _ => return Err(params.error("dimension", "must be 2 or 3")),
             };
-            TextureKind::Checkerboard { inputs: [input("tex1", 1.0)?, input("tex2", 0.0)?], mapping }
+            TextureKind::Checkerboard { inputs, mapping }
         }
-        ("dots", _) => {
-            let mapping = mapping(params)?;
-            TextureKind::Dots { inside: input("inside", 1.0)?, outside: input("outside", 0.0)?, mapping }
-        }
+        ("dots", _) => TextureKind::Dots {
+            inside: input("inside", 1.0)?,
+            outside: input("outside", 0.0)?,
+            mapping: mapping(params)?,
+        },
         ("imagemap", _) => TextureKind::Image { image: image_map(params, scope)?, mapping: mapping(params)? },
         ("ptex", _) => TextureKind::Ptex(PtexMap {
             file: scope.ptex(params)?,
@@ -117,8 +114,7 @@ fn encoding(params: &Params, default: &'static str) -> Result<Encoding> {
 }
 
 pub(crate) fn mip_map_source(params: &Params, scope: &Scope) -> Result<MipMapSource> {
-    let encoding = encoding(params, "sRGB")?;
-    Ok((scope.path(params, "filename")?, encoding, params.choice("wrap", "repeat", &WRAPS)?))
+    Ok((scope.path(params, "filename")?, encoding(params, "sRGB")?, params.choice("wrap", "repeat", &WRAPS)?))
 }
 
 fn image_map(params: &Params, scope: &Scope) -> Result<ImageMap> {
@@ -127,7 +123,6 @@ fn image_map(params: &Params, scope: &Scope) -> Result<ImageMap> {
     let (path, encoding, wrap) = mip_map_source(params, scope)?;
     Ok(ImageMap {
         file: scope.mip_map(params, (path, encoding, wrap))?,
-        encoding,
         wrap,
         filter: params.choice("filter", "bilinear", &FILTERS)?,
         max_anisotropy: params.float("maxanisotropy", 8.0).clamp(1.0, MOST_ANISOTROPY),

@@ -34,7 +34,7 @@ impl Upgrade<'_, '_> {
             };
             self.note(location);
             self.params.list[index].declared = declared;
-            self.params.list[index].values = Values::Floats(numbers);
+            self.params.list[index].values = Values::floats(numbers);
         }
     }
 

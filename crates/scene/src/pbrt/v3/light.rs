@@ -36,7 +36,7 @@ impl Upgrade<'_, '_> {
     fn take_blackbody_scale(&mut self, name: &str) -> f32 {
         let Some(param) = self.params.list.iter_mut().find(|param| param.name == name) else { return 1.0 };
         let (Type::Blackbody, &[kelvin, scale]) = (param.declared, param.floats()) else { return 1.0 };
-        param.values = Values::Floats(vec![kelvin]);
+        param.values = Values::floats([kelvin]);
         let location = param.location;
         self.note(location);
         scale

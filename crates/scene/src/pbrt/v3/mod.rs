@@ -12,11 +12,10 @@ mod texture;
 
 pub(super) use settings::finish;
 
-use super::Value;
 use super::directives::Directives;
 use super::params::{Param, Params, Type};
 use crate::diagnostics::{Location, Severity};
-use crate::model::MaterialId;
+use crate::model::{MaterialId, Value};
 use std::collections::HashMap;
 use std::fmt::Display;
 
@@ -71,6 +70,8 @@ impl<'d> Directives<'d> {
         };
         if state.is_v3 {
             state.first_spelling.get_or_insert(location);
+            let default = || Params::new("Integrator", "path", Location::default());
+            self.text.settings.entry("Integrator").or_insert_with(default);
             let mut media = std::mem::take(&mut self.text.media);
             media.definitions_mut().for_each(|(medium, _)| self.upgrade(&mut medium.params).medium());
             self.text.media = media;

@@ -2,7 +2,7 @@
 
 use super::{State, Upgrade, Value, text};
 use crate::diagnostics::{Diagnostics, Error, Severity};
-use crate::model::{Exposure, Input, IntegratorKind, MaterialKind, Model, Roughness, presets};
+use crate::model::{Exposure, Input, MaterialKind, Model, Roughness, Shape, presets};
 use std::sync::Arc;
 
 impl Upgrade<'_, '_> {
@@ -73,10 +73,10 @@ impl Upgrade<'_, '_> {
     /// From the preset that the parameter `name` gives, or else whole milk's. An unknown preset is left to the reader.
     pub(super) fn default_coefficients(&mut self, name: &str) {
         let given = self.params.peek(name).and_then(|param| param.strings().first()).filter(|name| !name.is_empty());
-        let Some(preset) = presets::find(given.map_or("Wholemilk", String::as_str)) else { return };
+        let Some([absorption, scattering]) = presets::find(given.map_or("Wholemilk", String::as_str)) else { return };
         self.take(name);
-        self.set_default("sigma_a", Value::Rgb(preset.absorption.into()));
-        self.set_default("sigma_s", Value::Rgb(preset.scattering.into()));
+        self.set_default("sigma_a", Value::Rgb(absorption.into()));
+        self.set_default("sigma_s", Value::Rgb(scattering.into()));
     }
 }
 
@@ -98,12 +98,6 @@ pub(in crate::pbrt) fn finish(state: &State, model: &mut Model, diagnostics: &mu
             _ => Exposure::Unit,
         };
     }
-    if state.is_v3 && model.integrator.declaration.location.line == 0 {
-        let integrator = Arc::make_mut(&mut model.integrator);
-        integrator.declaration.kind = IntegratorKind::Path.name().into();
-        integrator.value.kind = IntegratorKind::Path;
-        integrator.value.volumes = false;
-    }
     if state.is_direct_lighting {
         limit_to_direct_light(model, diagnostics);
     }
@@ -111,23 +105,14 @@ pub(in crate::pbrt) fn finish(state: &State, model: &mut Model, diagnostics: &mu
 
 /// `directlighting` follows mirrors and glass for one bounce less than its depth, and then adds direct light.
 fn limit_to_direct_light(model: &mut Model, diagnostics: &mut Diagnostics) {
-    let is_smooth = |roughness: &Roughness| {
-        [&roughness.u, &roughness.v]
-            .iter()
-            .all(|own| matches!(own.as_ref().unwrap_or(&roughness.both), Input::Number(0.0)))
-    };
-    let mut has_specular = false;
-    let mut has_diffuse = false;
-    for shape in model.shapes.iter() {
-        match &model.materials[shape.attributes.material.index()].value.kind {
-            MaterialKind::Conductor { roughness, .. } | MaterialKind::Dielectric { roughness, .. }
-                if is_smooth(roughness) =>
-            {
-                has_specular = true;
-            }
-            _ => has_diffuse = true,
+    let is_specular = |shape: &Shape| match &model.materials[shape.attributes.material.index()].value.kind {
+        MaterialKind::Conductor { roughness, .. } | MaterialKind::Dielectric { roughness, .. } => {
+            matches!(roughness, Roughness { u: Input::Number(0.0), v: Input::Number(0.0), .. })
         }
-    }
+        _ => false,
+    };
+    let has_specular = model.shapes.iter().any(is_specular);
+    let has_diffuse = !model.shapes.iter().all(is_specular);
     let integrator = Arc::make_mut(&mut model.integrator);
     let depth = integrator.value.max_depth;
     integrator.value.max_depth = match (has_specular, has_diffuse) {
@@ -135,6 +120,7 @@ fn limit_to_direct_light(model: &mut Model, diagnostics: &mut Diagnostics) {
         (true, false) => depth.saturating_sub(1),
         (true, true) => depth.max(1),
     };
+    integrator.declaration.set("maxdepth", Value::Integer(integrator.value.max_depth as i32));
     if has_specular && has_diffuse && depth > 1 {
         let message = "it stands in for direct lighting through mirrors and glass, and adds the indirect light";
         diagnostics.add(Severity::Substitution, integrator.declaration.error("", message));

@@ -54,7 +54,7 @@ impl Upgrade<'_, '_> {
         self.set("P", points(&grid.positions));
         self.set("N", points(&grid.normals));
         self.params.list.insert(0, Param::new("indices", Type::Integer, Values::Integers(indices.collect()), location));
-        self.params.list.insert(0, Param::new("uv", Type::Point2, Values::Floats(uvs.collect()), location));
+        self.params.list.insert(0, Param::new("uv", Type::Point2, Values::floats(Vec::from_iter(uvs)), location));
     }
 }
 
@@ -135,7 +135,7 @@ fn heightfield(params: &Params) -> Result<Grid> {
     let heights = params.floats("Pz");
     params.require(heights.len() == size[0] * size[1], "Pz", "needs nu × nv heights")?;
     let uvs = unit_square(size);
-    let positions = uvs.iter().zip(heights).map(|(uv, &height)| uv.extend(height.into())).collect();
+    let positions = uvs.iter().zip(heights.iter()).map(|(uv, &height)| uv.extend(height.into())).collect();
     Ok(Grid { size, uvs, positions, normals: Vec::new() })
 }
 
@@ -147,16 +147,15 @@ struct Spline {
 }
 
 impl Spline {
-    fn read(params: &Params, axis: char, points: usize) -> Result<Self> {
-        let [order_name, knots_name] = ["order", "knots"].map(|name| format!("{axis}{name}"));
-        let order = params.integer(&order_name, 0).max(0) as usize;
+    fn read(params: &Params, names: [&'static str; 4], points: usize) -> Result<Self> {
+        let [order_name, knots_name, start_name, end_name] = names;
+        let order = params.integer(order_name, 0).max(0) as usize;
         let most = points.min(limits::NURBS_ORDER);
-        params.require((1..=most).contains(&order), &order_name, format_args!("must be from 1 to {most}"))?;
-        let knots = params.floats(&knots_name);
+        params.require((1..=most).contains(&order), order_name, format_args!("must be from 1 to {most}"))?;
+        let knots = params.floats(knots_name);
         let message = format_args!("needs {} values that never fall", points + order);
-        params.require(knots.len() == points + order && knots.is_sorted(), &knots_name, message)?;
-        let end = |name: char, default: f32| f64::from(params.float(&format!("{axis}{name}"), default));
-        let range = [end('0', knots[order - 1]), end('1', knots[points])];
+        params.require(knots.len() == points + order && knots.is_sorted(), knots_name, message)?;
+        let range = [params.float(start_name, knots[order - 1]), params.float(end_name, knots[points])].map(f64::from);
         Ok(Self { order, knots: knots.iter().map(|&knot| knot.into()).collect(), range })
     }
 
@@ -185,8 +184,8 @@ fn nurbs(params: &Params) -> Result<Grid> {
     let mut points: Vec<DVec4> = params.vec3s("P").iter().map(|point| point.as_dvec3().extend(1.0)).collect();
     points.extend(params.floats("Pw").as_chunks().0.iter().map(|&point| glam::Vec4::from_array(point).as_dvec4()));
     params.require(points.len() == columns * rows, "P", "it or \"Pw\" must have nu × nv points")?;
-    let along_u = Spline::read(params, 'u', columns)?;
-    let along_v = Spline::read(params, 'v', rows)?;
+    let along_u = Spline::read(params, ["uorder", "uknots", "u0", "u1"], columns)?;
+    let along_v = Spline::read(params, ["vorder", "vknots", "v0", "v1"], rows)?;
     let mut grid = smooth_grid([NURBS_POINTS; 2], |uv| {
         let weighted = along_v.evaluate(uv.y, |row| along_u.evaluate(uv.x, |column| points[row * columns + column]));
         weighted.truncate() / weighted.w
