@@ -1,9 +1,10 @@
 //! What a loaded scene holds, by kind, index and name.
 
-use crate::diagnostics::{LoadError, Location, Result};
+use crate::diagnostics::{Error, LoadError, Location, Result};
 use crate::loaded::Loaded;
-use crate::model::{Declared, Form, Instance, Parts, Shape, Value};
+use crate::model::{Declaration, Declared, Form, Instance, Shape, Value};
 use crate::spelling::unknown;
+use std::collections::BTreeSet;
 use whitecap_shading::ray::Hit;
 
 /// The kinds of things in a scene that can be listed and edited.
@@ -96,21 +97,15 @@ impl Loaded {
         let items = || (0..self.count(kind)).map(|index| Item { kind, index });
         let what = kind.name();
         let found: Vec<Item> = items().filter(|&item| self.name(item) == Some(name)).collect();
+        let count = found.len();
         let problem = match found[..] {
             [only] => return Ok(only),
-            [] => {
-                let names: std::collections::BTreeSet<&str> = items().filter_map(|item| self.name(item)).collect();
-                unknown(what, name, names)
-            }
-            [first, ..] => {
-                format!(
-                    "{} items are the {what} \"{name}\"; choose one by its index, such as {}",
-                    found.len(),
-                    first.index
-                )
+            [] => unknown(what, name, BTreeSet::from_iter(items().filter_map(|item| self.name(item)))),
+            [Item { index, .. }, ..] => {
+                format!("{count} items are the {what} \"{name}\"; choose one by its index, such as {index}")
             }
         };
-        Err(crate::diagnostics::Error::from(problem).into())
+        Err(Error::from(problem).into())
     }
 
     /// The shape that a ray has hit in the flat scene, and the instance that placed it.
@@ -120,23 +115,14 @@ impl Loaded {
     }
 
     fn name(&self, Item { kind, index }: Item) -> Option<&str> {
-        fn of<T>(parts: &Parts<T>, index: usize) -> Option<&str> {
-            parts[index].name.as_deref()
-        }
         let model = &self.model;
         match kind {
-            ItemKind::Camera | ItemKind::Light => None,
-            ItemKind::Material => of(&model.materials, index),
-            ItemKind::Texture => of(&model.textures, index),
-            ItemKind::Medium => of(&model.media, index),
-            ItemKind::Shape => {
-                if let Form::MeshFile(file) = &model.shapes[index].form {
-                    Some(&file.name)
-                } else {
-                    None
-                }
-            }
+            ItemKind::Material => model.materials[index].name.as_deref(),
+            ItemKind::Texture => model.textures[index].name.as_deref(),
+            ItemKind::Medium => model.media[index].name.as_deref(),
+            ItemKind::Shape if let Form::MeshFile(file) = &model.shapes[index].form => Some(&file.name),
             ItemKind::Instance => Some(&model.objects[model.instances[index].object.index()]),
+            ItemKind::Camera | ItemKind::Light | ItemKind::Shape => None,
         }
     }
 
@@ -167,15 +153,11 @@ impl Loaded {
     }
 
     fn describe_part<T>(&self, part: &Declared<T>) -> Description {
+        let Declaration { kind, location, parameters, .. } = &part.declaration;
         Description {
-            type_name: part.declaration.kind.clone(),
-            source: self.source(part.declaration.location),
-            parameters: part
-                .declaration
-                .parameters
-                .iter()
-                .map(|(name, value)| (name.to_string(), value.clone()))
-                .collect(),
+            type_name: kind.clone(),
+            source: self.source(*location),
+            parameters: parameters.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
             transform: Some(part.transform.start.to_cols_array()),
             visible: true,
             ..Description::default()

@@ -81,8 +81,7 @@ fn load_in(scope: Scope, sources: &[Source], options: &LoadOptions) -> Result<Lo
     }
 
     let home = overridden.camera.transform.middle();
-    let mut flattener = Flattener::new(options.exact_layers);
-    flattener.copy_images(options.reloadable);
+    let mut flattener = Flattener::new(options);
     flattener.update_world(overridden, None, home, &mut diagnostics);
     if options.discard_model {
         flattener.discard_world();
@@ -141,7 +140,7 @@ impl Loaded {
     /// The least and the greatest corner of all that can be seen, in the world and over all time.
     pub fn bounds(&self) -> Option<[[f64; 3]; 2]> {
         let bounds = self.flat.bounds;
-        let in_world = |corner: glam::Vec3| (corner.as_dvec3() + self.flattener.origin()).to_array();
+        let in_world = |corner: glam::Vec3| (corner.as_dvec3() + self.flattener.origin).to_array();
         (!bounds.is_empty()).then(|| [bounds.min, bounds.max].map(in_world))
     }
 
@@ -210,7 +209,7 @@ impl Loaded {
     /// A camera that has not moved keeps its answer, so that no other edit flattens the whole scene again.
     fn is_too_far(&self, eye: DVec3, home: DVec3) -> bool {
         if home == self.home && eye == self.eye {
-            return self.flattener.origin() != home;
+            return self.flattener.origin != home;
         }
         self.flattener.is_too_far(eye, home)
     }

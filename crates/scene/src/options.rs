@@ -103,10 +103,10 @@ impl Overrides {
         let film = &mut Arc::make_mut(&mut model.film).value;
         film.resolution = self.resolution.map_or(film.resolution, |sides| sides.map(i64::from));
         // A side that is out of range stays, to be refused.
-        for side in
-            film.resolution.iter_mut().filter(|side| self.quick && (1..=limits::RESOLUTION.into()).contains(&**side))
-        {
-            *side = (*side / 4).max(1);
+        let quartered =
+            |side: i64| if (1..=limits::RESOLUTION.into()).contains(&side) { (side / 4).max(1) } else { side };
+        if self.quick {
+            film.resolution = film.resolution.map(quartered);
         }
         if self.crop_window.is_some() || self.pixel_bounds.is_some() {
             film.crop_window = self.crop_window;

@@ -1,12 +1,13 @@
 //! Writes a loaded scene, as it is now, as a pbrt-v4 file.
 
+use crate::assets::picture::Picture;
 use crate::assets::{Mesh, ply};
 use crate::files::{self, Files};
 use crate::flatten::RgbImage;
 use crate::loaded::Loaded;
-use crate::model::{Declared, Exposure, Form, Light, LightKind, MeshFile, Model, ObjectId, Shape, Value};
+use crate::model::{Exposure, Form, MeshFile, Model, ObjectId, Shape, Value};
 use crate::{pbrt, text};
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -43,9 +44,8 @@ impl Loaded {
     }
 
     fn spell_out_exposure(&self, model: &mut Model) {
-        let shutter_time = (model.camera.value.shutter_close - model.camera.value.shutter_open).abs();
         if model.film.value.exposure == Exposure::Unit {
-            let iso = (100.0 * self.view.film.exposure / shutter_time).min(f32::MAX);
+            let iso = (100.0 * self.view.film.exposure / model.camera.value.exposure_time()).min(f32::MAX);
             Arc::make_mut(&mut model.film).declaration.set("iso", Value::Float(iso));
         }
     }
@@ -118,20 +118,24 @@ fn drop_tints(model: &mut Model) -> Vec<String> {
 }
 
 fn convert_panoramas(model: &mut Model, folder: &mut Folder) -> io::Result<()> {
-    let mut converted: HashMap<String, String> = HashMap::new();
+    let mut converted: HashMap<*const Picture, String> = HashMap::new();
     for light in Arc::make_mut(&mut model.lights).iter_mut().filter(|light| light.value.is_latitude_longitude) {
-        let Declared { value: Light { kind, .. }, declaration, .. } = Arc::make_mut(light);
-        let (LightKind::Goniometric { image } | LightKind::Sky { image: Some(image), .. }) = kind else { continue };
-        if !converted.contains_key(&image.name) {
-            let square = RgbImage::panorama(&image.contents, true);
-            let mut bytes = format!("PF\n{0} {0}\n-1\n", square.size.x).into_bytes();
-            let from_the_bottom = square.texels.rchunks(square.size.x as usize).flatten();
-            bytes.extend(from_the_bottom.flat_map(|rgb| rgb.to_array()).flat_map(f32::to_le_bytes));
-            converted.insert(image.name.clone(), folder.add("panorama", "pfm", &bytes)?);
-        }
-        declaration.set("filename", Value::String(converted[&image.name].clone()));
+        let Some(image) = light.value.panorama() else { continue };
+        let name = match converted.entry(Arc::as_ptr(image)) {
+            Entry::Occupied(earlier) => earlier.into_mut(),
+            Entry::Vacant(new) => new.insert(folder.add("panorama", "pfm", &equal_area_pfm(image))?),
+        };
+        Arc::make_mut(light).declaration.set("filename", Value::String(name.clone()));
     }
     Ok(())
+}
+
+fn equal_area_pfm(latitude_longitude: &Picture) -> Vec<u8> {
+    let square = RgbImage::panorama(latitude_longitude, true);
+    let mut bytes = format!("PF\n{0} {0}\n-1\n", square.size.x).into_bytes();
+    let from_the_bottom = square.texels.rchunks(square.size.x as usize).flatten();
+    bytes.extend(from_the_bottom.flat_map(|rgb| rgb.to_array()).flat_map(f32::to_le_bytes));
+    bytes
 }
 
 /// As in pbrt, small meshes stay in the text, and so do those with tangents.

@@ -38,7 +38,7 @@ fn as_parameter(colour: &Input, textures: &Parts<Texture>) -> Value {
         Input::Spectrum(Spectrum::Rgb(_, rgb)) => Value::Rgb(rgb.to_array()),
         Input::Spectrum(Spectrum::Blackbody(kelvin)) => Value::Blackbody(*kelvin),
         Input::Spectrum(Spectrum::Samples(samples)) => Value::Spectrum(samples.to_vec()),
-        Input::Spectrum(Spectrum::Named(file)) => Value::NamedSpectrum(file.name.clone()),
+        Input::Spectrum(Spectrum::Named(name, _)) => Value::NamedSpectrum(name.clone()),
         Input::Texture(id) => Value::Texture(textures[id.index()].name.clone().unwrap_or_default()),
     }
 }
@@ -47,7 +47,7 @@ fn colour_of(metal: &Metal) -> Input {
     let at_normal_incidence =
         |eta: f32, k: f32| ((eta - 1.0).powi(2) + k * k) / ((eta + 1.0).powi(2) + k * k).max(1e-30);
     let sampled = |spectrum: &Spectrum| match spectrum {
-        Spectrum::Named(file) => Some(*file.contents),
+        Spectrum::Named(_, dense) => Some(**dense),
         Spectrum::Samples(samples) => Some(dense::piecewise_linear(samples)),
         Spectrum::Rgb(..) | Spectrum::Blackbody(_) => None,
     };
@@ -70,8 +70,8 @@ fn colour_of(metal: &Metal) -> Input {
 pub(crate) fn disable_image_textures(model: &mut Model) {
     for texture in Arc::make_mut(&mut model.textures) {
         if let TextureKind::Image { image, .. } = &mut Arc::make_mut(texture).value.kind {
-            let mean = lock(&image.file.contents.picture).as_ref().map(|pyramid| pyramid.coarsest_level());
-            image.file.contents = mean.map_or(image.file.contents.clone(), |mean| Arc::new(mean.into()));
+            let mean = lock(&image.file.picture).as_ref().map(|pyramid| pyramid.coarsest_level());
+            image.file = mean.map_or(image.file.clone(), |mean| Arc::new(mean.into()));
         }
     }
 }

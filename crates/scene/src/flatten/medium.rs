@@ -100,11 +100,10 @@ fn create(declared: &Declared<model::Medium>, render_from_medium: DMat4, tables:
             builder.set_cloud(Cloud { density, wispiness, frequency }, corners);
         }
         MediumKind::Sparse { coefficients, grids, emission_scale, kelvins } => {
-            let key = |what| Key::new(what).of(&grids.contents);
+            let key = |what| Key::new(what).of(grids);
             builder.set_coefficients(coefficients)?;
-            builder.set_density(Source { key: key("density"), voxels: &grids.contents.density })?;
-            let temperature =
-                grids.contents.temperature.as_ref().map(|voxels| Source { key: key("temperature"), voxels });
+            builder.set_density(Source { key: key("density"), voxels: &grids.density })?;
+            let temperature = grids.temperature.as_ref().map(|voxels| Source { key: key("temperature"), voxels });
             builder.set_temperature(temperature, kelvins, *emission_scale);
         }
     }

@@ -19,6 +19,7 @@ pub use view::Spaces;
 
 use crate::diagnostics::{Diagnostics, Severity};
 use crate::model::{Model, Parts};
+use crate::options::LoadOptions;
 use glam::{DMat4, DVec3};
 use std::sync::Arc;
 use tables::{Lease, Tables};
@@ -45,7 +46,7 @@ pub struct Counts {
 pub(crate) struct Flattener {
     tables: Tables,
     /// Of render space, in the world.
-    origin: DVec3,
+    pub origin: DVec3,
     textures: texture::Textures,
     materials: material::Materials,
     geometry: geometry::Layout,
@@ -78,13 +79,10 @@ impl Update<'_> {
 }
 
 impl Flattener {
-    /// With `exact_layers`, coats are always random walks.
-    pub fn new(exact_layers: bool) -> Self {
-        Self { materials: material::Materials::new(exact_layers), ..Self::default() }
-    }
-
-    pub fn copy_images(&mut self, copies_images: bool) {
-        self.tables.copies_images = copies_images;
+    pub fn new(options: &LoadOptions) -> Self {
+        let mut flattener = Self { materials: material::Materials::new(options.exact_layers), ..Self::default() };
+        flattener.tables.copies_images = options.reloadable;
+        flattener
     }
 
     pub fn flat(&self) -> &FlatScene {
@@ -97,10 +95,6 @@ impl Flattener {
 
     pub fn sources_of(&self, hit: &Hit) -> (usize, Option<usize>) {
         self.geometry.sources_of(self.flat(), hit)
-    }
-
-    pub fn origin(&self) -> DVec3 {
-        self.origin
     }
 
     /// Flattens all but the view, in a space that starts at `origin`. `previous` is the model of the last call. Each

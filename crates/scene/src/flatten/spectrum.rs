@@ -2,7 +2,7 @@
 
 use super::tables::{FLOATS, Key, Tables, VECTORS};
 use crate::colour::{ColourSpace, Dense, dense};
-use crate::model::{File, Spectrum};
+use crate::model::Spectrum;
 use glam::{Vec3, Vec4};
 use whitecap_shading::NONE;
 use whitecap_shading::rgb::{NODES, RgbTable};
@@ -23,8 +23,8 @@ impl Tables {
             Spectrum::Rgb(space, rgb) => self.rgb_curve(*space, *rgb, role),
             Spectrum::Blackbody(kelvin) => self.dense_curve(&dense::blackbody(*kelvin)),
             Spectrum::Samples(samples) => self.dense_curve(&dense::piecewise_linear(samples)),
-            Spectrum::Named(File { contents, .. }) => {
-                self.once(Key::new("named spectrum").of(contents), |tables| tables.dense_curve(contents))
+            Spectrum::Named(_, dense) => {
+                self.once(Key::new("named spectrum").of(dense), |tables| tables.dense_curve(dense))
             }
         }
     }

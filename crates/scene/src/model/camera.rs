@@ -1,14 +1,19 @@
 //! Cameras.
 
-use super::File;
 use crate::assets::picture::Picture;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub(crate) struct Camera {
     pub kind: CameraKind,
-    /// The shutter is open between the two, whichever comes first.
     pub shutter_open: f32,
     pub shutter_close: f32,
+}
+
+impl Camera {
+    pub fn exposure_time(&self) -> f32 {
+        self.shutter_close - self.shutter_open
+    }
 }
 
 #[derive(Clone)]
@@ -40,7 +45,7 @@ pub(crate) struct Screen {
 pub(crate) struct Lens {
     /// From the scene to the film: each surface's radius, thickness, index of refraction and diameter, in millimetres.
     /// The stop has a radius of zero.
-    pub surfaces: File<Vec<[f32; 4]>>,
+    pub surfaces: Arc<Vec<[f32; 4]>>,
     pub focus_distance: f32,
     /// In millimetres.
     pub aperture_diameter: f32,
@@ -51,7 +56,7 @@ pub(crate) struct Lens {
 pub(crate) enum Aperture {
     Round,
     Drawn(ApertureShape),
-    Image(File<Picture>),
+    Image(Arc<Picture>),
 }
 
 #[derive(Clone, Copy)]

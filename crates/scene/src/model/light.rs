@@ -1,8 +1,9 @@
 //! Lights.
 
-use super::{File, Spectrum};
+use super::Spectrum;
 use crate::assets::picture::Picture;
 use glam::Vec3;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub(crate) struct Light {
@@ -14,6 +15,8 @@ pub(crate) struct Light {
     pub power: Option<f32>,
     /// Whether the image of a sky or a goniometric light is of latitude and longitude, not in the equal-area mapping.
     pub is_latitude_longitude: bool,
+    /// Whether that image's name is an EXR file's, whose channels pbrt weighs in another order.
+    pub is_exr: bool,
 }
 
 #[derive(Clone)]
@@ -29,10 +32,10 @@ pub(crate) enum LightKind {
         penumbra: f32,
     },
     Goniometric {
-        image: File<Picture>,
+        image: Arc<Picture>,
     },
     Projection {
-        image: File<Picture>,
+        image: Arc<Picture>,
         field_of_view: f32,
     },
     Distant {
@@ -41,12 +44,12 @@ pub(crate) enum LightKind {
     },
     /// The portal's corners are in world space, whatever the transform.
     Sky {
-        image: Option<File<Picture>>,
+        image: Option<Arc<Picture>>,
         portal: Option<[Vec3; 4]>,
     },
     /// The emission of the shapes that refer to it.
     Area {
-        image: Option<File<Picture>>,
+        image: Option<Arc<Picture>>,
         two_sided: bool,
     },
 }
@@ -54,6 +57,14 @@ pub(crate) enum LightKind {
 impl Light {
     pub fn is_at_infinity(&self) -> bool {
         matches!(self.kind, LightKind::Distant { .. } | LightKind::Sky { .. })
+    }
+
+    /// The image that covers all directions, if it has one.
+    pub fn panorama(&self) -> Option<&Arc<Picture>> {
+        match &self.kind {
+            LightKind::Goniometric { image } | LightKind::Sky { image: Some(image), .. } => Some(image),
+            _ => None,
+        }
     }
 
     pub fn is_area(&self) -> bool {

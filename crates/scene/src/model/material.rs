@@ -1,8 +1,9 @@
 //! Materials.
 
-use super::{File, Input, MaterialId, Spectrum};
+use super::{Input, MaterialId, Spectrum};
 use crate::assets::measured::Measurement;
 use crate::assets::picture::TextureImage;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub(crate) struct Material {
@@ -15,7 +16,7 @@ pub(crate) struct Material {
 pub(crate) enum Relief {
     /// A height that does not vary has no effect.
     Bump(Input),
-    Normals(File<TextureImage>),
+    Normals(Arc<TextureImage>),
 }
 
 #[derive(Clone)]
@@ -51,7 +52,7 @@ pub(crate) enum MaterialKind {
         roughness: Roughness,
     },
     Hair(Box<Hair>),
-    Measured(File<Measurement>),
+    Measured(Arc<Measurement>),
     Subsurface(Box<Subsurface>),
     /// `amount` is the chance of the second.
     Mix {

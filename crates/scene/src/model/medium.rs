@@ -1,6 +1,6 @@
 //! Participating media.
 
-use super::{File, Spectrum};
+use super::Spectrum;
 use crate::assets::voxels::Voxels;
 use glam::{UVec3, Vec3};
 use std::sync::Arc;
@@ -50,7 +50,7 @@ pub(crate) enum MediumKind {
     },
     Sparse {
         coefficients: Coefficients,
-        grids: File<SparseGrids>,
+        grids: Arc<SparseGrids>,
         emission_scale: f32,
         kelvins: Kelvins,
     },

@@ -1,7 +1,7 @@
 //! The scene model: what a scene holds, typed and in world space. It has neither pbrt's syntax nor a table's index.
 //!
 //! A clone shares everything with the original, and a change replaces the `Arc` of just what it touches. That is how
-//! the flattener tells what is new.
+//! the flattener tells what is new. All parts that name a file share its contents.
 
 mod camera;
 mod declaration;

@@ -10,18 +10,6 @@ use whitecap_shading::image::Wrap;
 use whitecap_shading::texture::lookup;
 use whitecap_shading::texture::noise::Octaves;
 
-/// A file as the scene names it, and what it holds. All who name it share the contents.
-pub(crate) struct File<T> {
-    pub name: String,
-    pub contents: Arc<T>,
-}
-
-impl<T> Clone for File<T> {
-    fn clone(&self) -> Self {
-        Self { name: self.name.clone(), contents: self.contents.clone() }
-    }
-}
-
 #[derive(Clone)]
 pub(crate) enum Spectrum {
     /// Whether it is a reflectance, a coefficient or a light depends on what reads it.
@@ -31,7 +19,7 @@ pub(crate) enum Spectrum {
     /// Wavelength and value, by rising wavelength.
     Samples(Arc<[[f32; 2]]>),
     /// Built in, or from a file.
-    Named(File<Dense>),
+    Named(String, Arc<Dense>),
 }
 
 impl Spectrum {
@@ -128,7 +116,7 @@ pub(crate) enum Mapping {
 
 #[derive(Clone)]
 pub(crate) struct ImageMap {
-    pub file: File<TextureImage>,
+    pub file: Arc<TextureImage>,
     pub wrap: Wrap,
     pub filter: lookup::Filter,
     pub max_anisotropy: f32,
@@ -138,7 +126,7 @@ pub(crate) struct ImageMap {
 
 #[derive(Clone)]
 pub(crate) struct PtexMap {
-    pub file: File<Ptex>,
+    pub file: Arc<Ptex>,
     pub encoding: Encoding,
     pub scale: f32,
 }

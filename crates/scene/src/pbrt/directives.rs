@@ -180,7 +180,7 @@ impl<'a> Directives<'a> {
     pub fn end(&mut self, block: Block, location: Location) -> Result<()> {
         let [begin, end] = block.directives();
         // pbrt-v3 closes the innermost block, whatever began it.
-        let may_cross = self.text.v3.is_v3 && block != Block::Import;
+        let may_cross = self.is_v3() && block != Block::Import;
         match self.blocks.pop_if(|open| open.kind == block || may_cross && open.kind != Block::Import) {
             Some(open) if may_cross => self.restore_as_v3(block, open),
             Some(open) => self.state = open.state,
@@ -375,7 +375,7 @@ impl<'a> Directives<'a> {
     }
 
     fn add_material(&mut self, name: Option<String>, mut params: Params) -> MaterialId {
-        let written = self.text.v3.is_v3.then(|| params.clone());
+        let written = self.is_v3().then(|| params.clone());
         let opacity = self.upgrade(&mut params).material();
         let location = params.location;
         let material = Pending { name: name.clone(), ..params.into() };

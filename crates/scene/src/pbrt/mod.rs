@@ -25,7 +25,7 @@ pub(crate) use value::parse_parameters;
 
 use crate::diagnostics::{Diagnostics, Severity};
 use crate::files;
-use crate::model::{Model, Version};
+use crate::model::Model;
 use crate::options::Source;
 use directives::Directives;
 
@@ -54,6 +54,5 @@ pub(crate) fn read(sources: &[Source], scope: Scope, diagnostics: &mut Diagnosti
     let v3 = std::mem::take(&mut text.v3);
     let (mut model, scope) = resolve::resolve(text, scope, diagnostics);
     v3::finish(&v3, &mut model, diagnostics);
-    model.version = Version { is_v3: v3.is_v3, evidence: v3.evidence };
     Some(Reading { model, scope, sources_hash })
 }

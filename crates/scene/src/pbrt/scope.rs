@@ -8,11 +8,11 @@ use crate::assets::ptex::{self, Ptex, Sizes};
 use crate::colour::{Dense, dense};
 use crate::diagnostics::Result;
 use crate::files::{self, Files, lock};
-use crate::model::{File, Form, MaterialId, MeshFile, Model, SparseGrids, TextureId};
+use crate::model::{Form, MaterialId, MeshFile, Model, SparseGrids, Spectrum, TextureId};
 use crate::spelling::unknown;
 use rayon::prelude::*;
+use std::any::Any;
 use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use whitecap_shading::image::Wrap;
@@ -26,63 +26,30 @@ pub(crate) struct Scope {
     /// Spectrum textures, then float textures, which have names of their own.
     pub(super) textures: [HashMap<String, TextureId>; 2],
     pub(super) materials: HashMap<String, MaterialId>,
-    spectra: Cache<String, Dense>,
-    pictures: Cache<PathBuf, Picture>,
-    /// The wrap is left out where it makes no difference.
-    mip_maps: Cache<(PathBuf, Encoding, Option<Wrap>), TextureImage>,
-    normal_maps: Cache<PathBuf, TextureImage>,
-    ptex_files: Cache<PathBuf, Ptex>,
+    /// What was made of each file, or why nothing was.
+    cache: Mutex<HashMap<(PathBuf, Purpose), Cached<dyn Any + Send + Sync>>>,
     /// The finest levels that every Ptex face goes without.
     dropped_ptex_levels: u8,
-    measurements: Cache<PathBuf, Measurement>,
-    lenses: Cache<PathBuf, Vec<[f32; 4]>>,
-    grids: Cache<(PathBuf, [String; 2]), SparseGrids>,
     /// Those of an earlier load, while the scene is read again.
     pub(super) meshes: HashMap<PathBuf, Arc<MeshFile>>,
 }
 
-/// What was made of each file, or why nothing was.
-struct Cache<K, T>(Mutex<HashMap<K, Result<Arc<T>, String>>>);
+type Cached<T> = Result<Arc<T>, String>;
 
-impl<K, T> Default for Cache<K, T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<K: Hash + Eq, T> Cache<K, T> {
-    fn get(&self, key: &K) -> Option<Result<Arc<T>, String>> {
-        lock(&self.0).get(key).cloned()
-    }
-
-    fn insert(&self, key: K, contents: Result<T, String>) -> Result<Arc<T>, String> {
-        let contents = contents.map(Arc::new);
-        lock(&self.0).insert(key, contents.clone());
-        contents
-    }
-
-    fn get_or_read(&self, key: K, read: impl FnOnce() -> Result<T, String>) -> Result<Arc<T>, String> {
-        self.get(&key).unwrap_or_else(|| self.insert(key, read()))
-    }
-
-    fn without(&self, is_stale: impl Fn(&K) -> bool) -> Self
-    where
-        K: Clone,
-    {
-        let mut entries = lock(&self.0).clone();
-        entries.retain(|key, _| !is_stale(key));
-        Self(Mutex::new(entries))
-    }
-
-    fn forget_unused(&self) {
-        lock(&self.0).retain(|_, contents| contents.as_ref().is_ok_and(|contents| Arc::strong_count(contents) > 1));
-    }
-}
-
-/// The file that the string parameter `name` names, with a failure as an error at that parameter.
-fn named_by<T>(params: &Params, name: &'static str, contents: Result<Arc<T>, String>) -> Result<File<T>> {
-    let contents = contents.map_err(|cause| params.error(name, cause))?;
-    Ok(File { name: params.string(name, "").into(), contents })
+/// What a file is read as.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Purpose {
+    /// By its name and with no path, since it may be built in.
+    Spectrum(String),
+    Picture,
+    /// The wrap is left out where it makes no difference.
+    MipMap(Encoding, Option<Wrap>),
+    NormalMap,
+    Ptex,
+    Measurement,
+    Lens,
+    /// The names of the density's and the temperature's.
+    Grids([String; 2]),
 }
 
 fn warn_of_doubts(params: &Params, name: &'static str, doubts: Doubts) {
@@ -109,29 +76,35 @@ impl Scope {
                 meshes.insert(file.path.clone(), file.clone());
             }
         }
-        Self {
-            meshes,
-            pictures: self.pictures.without(|path| changed.contains(path)),
-            mip_maps: self.mip_maps.without(|(path, ..)| changed.contains(path)),
-            normal_maps: self.normal_maps.without(|path| changed.contains(path)),
-            measurements: self.measurements.without(|path| changed.contains(path)),
-            grids: self.grids.without(|(path, _)| changed.contains(path)),
-            ..Self::new(self.files.renewed(changed))
-        }
+        let mut cache = lock(&self.cache).clone();
+        let is_kept = |purpose: &Purpose| !matches!(purpose, Purpose::Spectrum(_) | Purpose::Ptex | Purpose::Lens);
+        cache.retain(|(path, purpose), _| is_kept(purpose) && !changed.contains(path));
+        Self { meshes, cache: Mutex::new(cache), ..Self::new(self.files.renewed(changed)) }
     }
 
     /// Ends a load or an edit: frees the files that the model does not hold, and forgets failures, which may be mended.
     pub fn settle(&mut self) {
         self.files.settle();
         self.meshes.clear();
-        self.spectra.forget_unused();
-        self.pictures.forget_unused();
-        self.mip_maps.forget_unused();
-        self.normal_maps.forget_unused();
-        self.ptex_files.forget_unused();
-        self.measurements.forget_unused();
-        self.lenses.forget_unused();
-        self.grids.forget_unused();
+        lock(&self.cache).retain(|_, contents| contents.as_ref().is_ok_and(|contents| Arc::strong_count(contents) > 1));
+    }
+
+    fn cached<T: Any + Send + Sync>(&self, path: &Path, purpose: Purpose) -> Option<Cached<T>> {
+        let contents = lock(&self.cache).get(&(path.into(), purpose))?.clone();
+        Some(contents.map(|contents| contents.downcast().expect("each purpose has one type")))
+    }
+
+    fn keep<T: Any + Send + Sync>(&self, path: &Path, purpose: Purpose, contents: Result<T, String>) -> Cached<T> {
+        let contents = contents.map(Arc::new);
+        lock(&self.cache).insert((path.into(), purpose), contents.clone().map(|contents| contents as _));
+        contents
+    }
+
+    fn read_once<T>(&self, path: &Path, purpose: Purpose, read: impl FnOnce() -> Result<T, String>) -> Cached<T>
+    where
+        T: Any + Send + Sync,
+    {
+        self.cached(path, purpose.clone()).unwrap_or_else(|| self.keep(path, purpose, read()))
     }
 
     /// The texture that the parameter `name` refers to, if it is one.
@@ -164,9 +137,9 @@ impl Scope {
     }
 
     /// A built-in spectrum, or else the one in the file of this name.
-    pub(super) fn spectrum(&self, name: &str) -> Result<File<Dense>, String> {
+    pub(super) fn spectrum(&self, name: &str) -> Result<Spectrum, String> {
         let read = || dense::built_in(name).map_or_else(|| self.read_spectrum(name), Ok);
-        Ok(File { name: name.into(), contents: self.spectra.get_or_read(name.into(), read)? })
+        Ok(Spectrum::Named(name.into(), self.read_once(Path::new(""), Purpose::Spectrum(name.into()), read)?))
     }
 
     fn read_spectrum(&self, name: &str) -> Result<Dense, String> {
@@ -177,12 +150,12 @@ impl Scope {
     }
 
     /// The image of a light or an aperture.
-    pub(super) fn picture(&self, params: &Params, name: &'static str) -> Result<File<Picture>> {
+    pub(super) fn picture(&self, params: &Params, name: &'static str) -> Result<Arc<Picture>> {
         let path = self.path(params, name)?;
         let read = || Picture::read(&self.files, &path, Encoding::Srgb);
-        let file = named_by(params, name, self.pictures.get_or_read(path.clone(), read))?;
-        warn_of_doubts(params, name, file.contents.doubts);
-        Ok(file)
+        let picture = self.read_once(&path, Purpose::Picture, read).map_err(|cause| params.error(name, cause))?;
+        warn_of_doubts(params, name, picture.doubts);
+        Ok(picture)
     }
 
     /// Builds in parallel the MIP maps that `mip_map` will be asked for.
@@ -199,39 +172,44 @@ impl Scope {
         let wrap_matters = picture.as_ref().is_ok_and(Picture::needs_enlarging);
         for wrap in wraps.into_iter().take(if wrap_matters { usize::MAX } else { 1 }) {
             let pyramid = picture.as_ref().map_err(String::clone).and_then(|picture| picture.pyramid(wrap));
-            _ = self.mip_maps.insert((path.into(), encoding, wrap_matters.then_some(wrap)), pyramid.map(Into::into));
+            _ = self.keep(
+                path,
+                Purpose::MipMap(encoding, wrap_matters.then_some(wrap)),
+                pyramid.map(TextureImage::from),
+            );
         }
     }
 
-    fn built_mip_map(&self, (path, encoding, wrap): &MipMapSource) -> Option<Result<Arc<TextureImage>, String>> {
-        [None, Some(*wrap)].into_iter().find_map(|wrap| self.mip_maps.get(&(path.clone(), *encoding, wrap)))
+    fn built_mip_map(&self, (path, encoding, wrap): &MipMapSource) -> Option<Cached<TextureImage>> {
+        [None, Some(*wrap)].into_iter().find_map(|wrap| self.cached(path, Purpose::MipMap(*encoding, wrap)))
     }
 
-    pub(super) fn mip_map(&self, params: &Params, source: MipMapSource) -> Result<File<TextureImage>> {
+    pub(super) fn mip_map(&self, params: &Params, source: MipMapSource) -> Result<Arc<TextureImage>> {
         if self.built_mip_map(&source).is_none() {
             let (path, encoding, wrap) = &source;
             self.build(path, *encoding, HashSet::from([*wrap]));
         }
-        let file = named_by(params, "filename", self.built_mip_map(&source).expect("it has been built"))?;
-        warn_of_doubts(params, "filename", file.contents.doubts);
-        Ok(file)
+        let built = self.built_mip_map(&source).expect("it has been built");
+        let image = built.map_err(|cause| params.error("filename", cause))?;
+        warn_of_doubts(params, "filename", image.doubts);
+        Ok(image)
     }
 
     /// Reads in parallel the images that `normal_map` will be asked for.
     pub(super) fn read_normal_maps<'a>(&self, names: impl Iterator<Item = &'a String>) {
         let paths: HashSet<PathBuf> = names.filter_map(|name| self.files.resolve(name).ok()).collect();
-        paths.into_par_iter().for_each(|path| _ = self.read_normal_map(path));
+        paths.into_par_iter().for_each(|path| _ = self.read_normal_map(&path));
     }
 
-    fn read_normal_map(&self, path: PathBuf) -> Result<Arc<TextureImage>, String> {
-        let read = || Picture::read(&self.files, &path, Encoding::Linear).map(Into::into);
-        self.normal_maps.get_or_read(path.clone(), read)
+    fn read_normal_map(&self, path: &Path) -> Cached<TextureImage> {
+        self.read_once(path, Purpose::NormalMap, || Picture::read(&self.files, path, Encoding::Linear).map(Into::into))
     }
 
-    pub(super) fn normal_map(&self, params: &Params) -> Result<File<TextureImage>> {
-        let file = named_by(params, "normalmap", self.read_normal_map(self.path(params, "normalmap")?))?;
-        warn_of_doubts(params, "normalmap", file.contents.doubts);
-        Ok(file)
+    pub(super) fn normal_map(&self, params: &Params) -> Result<Arc<TextureImage>> {
+        let path = self.path(params, "normalmap")?;
+        let image = self.read_normal_map(&path).map_err(|cause| params.error("normalmap", cause))?;
+        warn_of_doubts(params, "normalmap", image.doubts);
+        Ok(image)
     }
 
     /// Reads in parallel the files that `ptex` will be asked for, without as many of their finest levels as it takes to
@@ -243,7 +221,7 @@ impl Scope {
         let sizes = sizes.reduce(Sizes::default, Sizes::plus);
         let dropped = sizes.levels_to_drop(budget);
         self.dropped_ptex_levels = dropped;
-        self.files.in_parallel(Vec::from_iter(paths), |path| _ = self.read_ptex(path));
+        self.files.in_parallel(Vec::from_iter(paths), |path| _ = self.read_ptex(&path));
 
         let [whole, kept] = [0, dropped].map(|levels| sizes.0[usize::from(levels)]);
         let [whole_mib, kept_mib, budget_mib] = [whole, kept, budget].map(|bytes| bytes.div_ceil(1 << 20));
@@ -256,37 +234,37 @@ impl Scope {
         })
     }
 
-    fn read_ptex(&self, path: PathBuf) -> Result<Arc<Ptex>, String> {
+    fn read_ptex(&self, path: &Path) -> Cached<Ptex> {
         let explain = |cause| format!("cannot read {}: {cause}", path.display());
-        let read = || ptex::read(&self.files.read(&path)?, self.dropped_ptex_levels).map_err(explain);
-        self.ptex_files.get_or_read(path.clone(), read)
+        let read = || ptex::read(&self.files.read(path)?, self.dropped_ptex_levels).map_err(explain);
+        self.read_once(path, Purpose::Ptex, read)
     }
 
-    pub(super) fn ptex(&self, params: &Params) -> Result<File<Ptex>> {
-        named_by(params, "filename", self.read_ptex(self.path(params, "filename")?))
+    pub(super) fn ptex(&self, params: &Params) -> Result<Arc<Ptex>> {
+        self.read_ptex(&self.path(params, "filename")?).map_err(|cause| params.error("filename", cause))
     }
 
-    pub(super) fn measurement(&self, params: &Params) -> Result<File<Measurement>> {
+    pub(super) fn measurement(&self, params: &Params) -> Result<Arc<Measurement>> {
         let path = self.path(params, "filename")?;
         let explain = |cause| format!("{} is not a spectral BSDF: {cause}", path.display());
         let read = || measured::decode(&self.files.read(&path)?).map_err(explain);
-        named_by(params, "filename", self.measurements.get_or_read(path.clone(), read))
+        self.read_once(&path, Purpose::Measurement, read).map_err(|cause| params.error("filename", cause))
     }
 
-    pub(super) fn lens(&self, params: &Params) -> Result<File<Vec<[f32; 4]>>> {
+    pub(super) fn lens(&self, params: &Params) -> Result<Arc<Vec<[f32; 4]>>> {
         let path = self.path(params, "lensfile")?;
         let read = || super::read::lens_surfaces(&files::numbers(&self.files.read(&path)?)?);
-        named_by(params, "lensfile", self.lenses.get_or_read(path.clone(), read))
+        self.read_once(&path, Purpose::Lens, read).map_err(|cause| params.error("lensfile", cause))
     }
 
-    pub(super) fn sparse_grids(&self, params: &Params) -> Result<File<SparseGrids>> {
+    pub(super) fn sparse_grids(&self, params: &Params) -> Result<Arc<SparseGrids>> {
         let path = self.path(params, "filename")?;
         let names = [params.string("gridname", "density"), params.string("temperaturename", "temperature")];
-        let key = (path.clone(), names.map(String::from));
-        if let Some(grids) = self.grids.get(&key) {
+        let purpose = Purpose::Grids(names.map(String::from));
+        if let Some(grids) = self.cached(&path, purpose.clone()) {
             // Stored checkpoints hold a hash that counts such a file once for each medium.
             self.files.count_again(&path);
-            return named_by(params, "filename", grids);
+            return Ok(grids?);
         }
         let bytes = self.files.read(&path).map_err(|cause| params.error("filename", cause))?;
         let given = params.string("filename", "");
@@ -298,6 +276,6 @@ impl Scope {
             density: density.map_err(unreadable)?.ok_or_else(missing)?,
             temperature: temperature.map_err(unreadable)?,
         };
-        named_by(params, "filename", self.grids.insert(key, Ok(grids)))
+        Ok(self.keep(&path, purpose, Ok(grids))?)
     }
 }

@@ -40,7 +40,7 @@ pub(super) fn add(
 ) -> Result<()> {
     let LightKind::Area { image, two_sided } = &source.value.kind else { return Ok(()) };
     let surface = tables.flat.geometries[geometry.geometry];
-    let pattern = image.as_ref().map(|image| pattern(&image.contents, tables));
+    let pattern = image.as_ref().map(|image| pattern(image, tables));
     let shared = shared_by_all(source, &surface, pattern, *two_sided, tables)?;
     let sides = if *two_sided { 2.0 } else { 1.0 };
     let exitance = PI * sides * pattern.map_or(1.0, |pattern| pattern.mean_luminance);

@@ -37,8 +37,8 @@ pub(super) fn add(
     let Unplaced { light, maps, solid_angle, beam } = match &source.value.kind {
         LightKind::Point { position } => point(source, *position, tables)?,
         &LightKind::Spot { from, to, cone_angle, penumbra } => spot(source, [from, to], cone_angle, penumbra, tables)?,
-        LightKind::Goniometric { image } => goniometric(source, &image.contents, tables)?,
-        LightKind::Projection { image, field_of_view } => projection(source, &image.contents, *field_of_view, tables)?,
+        LightKind::Goniometric { image } => goniometric(source, image, tables)?,
+        LightKind::Projection { image, field_of_view } => projection(source, image, *field_of_view, tables)?,
         LightKind::Distant { .. } | LightKind::Sky { .. } | LightKind::Area { .. } => return Ok(()),
     };
     let flux = solid_angle * spectrum::luminance(&tables.flat, light.curve);

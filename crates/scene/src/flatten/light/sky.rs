@@ -7,10 +7,11 @@ use crate::assets;
 use crate::diagnostics::Result;
 use crate::flatten::spectrum;
 use crate::flatten::tables::{Key, Tables, VECTORS};
-use crate::model::{File, LightKind};
+use crate::model::LightKind;
 use glam::{DMat3, DMat4, UVec2, Vec3, Vec3Swizzles};
 use std::cell::LazyCell;
 use std::f32::consts::{PI, TAU};
+use std::sync::Arc;
 use whitecap_shading::light::picture::Picture;
 use whitecap_shading::light::{InfiniteKind, InfiniteLight};
 use whitecap_shading::math::Frame;
@@ -59,22 +60,21 @@ fn uniform_sky(source: &Source, frame: Frame, portal: Option<Portal>, tables: &m
 
 fn image_sky(
     source: &Source,
-    file: &File<assets::picture::Picture>,
+    file: &Arc<assets::picture::Picture>,
     frame: Frame,
     portal: Option<Portal>,
     tables: &mut Tables,
 ) -> Result<Created> {
-    let image = LazyCell::new(|| RgbImage::panorama(&file.contents, source.value.is_latitude_longitude));
-    let key = |what| Key::new(what).of(&file.contents);
+    let image = LazyCell::new(|| RgbImage::panorama(file, source.value.is_latitude_longitude));
+    let key = |what| Key::new(what).of(file);
     let mut factor = 1.0;
     if source.value.power.is_some() {
         // pbrt finds half of the true illuminance, and weighs an EXR's channels in their stored order, blue first.
         let upward = tables.once(key("upward light"), |_| TAU * image.mean(|uv| sphere_from_square(uv).z.max(0.0)));
-        let is_exr = file.name.to_lowercase().ends_with(".exr");
-        factor = power_factor(source, file.contents.space.luminance(if is_exr { upward.zyx() } else { upward }));
+        factor = power_factor(source, file.space.luminance(if source.value.is_exr { upward.zyx() } else { upward }));
     }
     let scale = scale(source, factor)?;
-    let white = tables.unit_illuminant(file.contents.space);
+    let white = tables.unit_illuminant(file.space);
     if let Some(portal) = portal {
         let axes = [frame, portal.frame].map(|Frame { x, y, z }| [x, y, z].map(|axis| axis.to_array()));
         let store = |tables: &mut Tables| {

@@ -46,12 +46,12 @@ pub(super) fn create(declared: &Declared<model::Material>, slots: &mut Slots, co
             with_metal(coated, metal, slots)?
         }
         MaterialKind::Hair(given) => hair(given, &declared.declaration, slots)?,
-        MaterialKind::Measured(file) => measured(&file.contents, slots.tables),
+        MaterialKind::Measured(file) => measured(file, slots.tables),
         MaterialKind::Subsurface(given) => subsurface(given, slots)?,
         MaterialKind::Mix { inputs, amount } => mix(*inputs, amount, &declared.declaration, slots)?,
     };
     material.relief = match &declared.value.relief {
-        Some(model::Relief::Normals(image)) => Relief::Normals(slots.tables.image(&image.contents)?),
+        Some(model::Relief::Normals(image)) => Relief::Normals(slots.tables.image(image)?),
         Some(model::Relief::Bump(height)) => {
             let height = slots.float(height)?;
             if height.as_constant().is_some() { Relief::None } else { Relief::Bump(height) }

@@ -70,7 +70,7 @@ pub(super) fn add_lookup(
     scale: Vec2,
     offset: Vec2,
 ) -> Result<Lookup> {
-    let source = &map.file.contents;
+    let source = &map.file;
     let mut image = tables.image(source)?;
     if role.is_none() && map.filter == Filter::Point {
         image.channel = 0;

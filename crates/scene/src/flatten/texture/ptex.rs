@@ -17,7 +17,7 @@ use whitecap_shading::{NONE, Span};
 impl Tables {
     /// Returns its index among the scene's Ptex textures. Without a role, it gives a number.
     pub(super) fn add_ptex(&mut self, map: &PtexMap, role: Option<Role>) -> Result<u32> {
-        let file = &map.file.contents;
+        let file = &map.file;
         let (format, faces) = self.ptex_file(file)?;
         let is_colour = role.is_some() && format.channel == Image::RGB;
         let is_light = is_colour && role == Some(Role::Illuminant);

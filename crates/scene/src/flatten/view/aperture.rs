@@ -11,7 +11,7 @@ pub(super) fn identify(aperture: &Aperture, key: Key) -> Key {
     match aperture {
         Aperture::Round => key,
         Aperture::Drawn(shape) => key.and(&[*shape as u8]),
-        Aperture::Image(image) => key.of(&image.contents),
+        Aperture::Image(image) => key.of(image),
     }
 }
 
@@ -20,8 +20,7 @@ pub(super) fn create(aperture: &Aperture, declaration: &Declaration, tables: &mu
     let (size, texels) = match aperture {
         Aperture::Round => return Ok((0, UVec2::ZERO)),
         Aperture::Drawn(shape) => draw(|point| transmittance(*shape, point)),
-        Aperture::Image(image) => {
-            let picture = &image.contents;
+        Aperture::Image(picture) => {
             let UVec2 { x: width, y: height } = picture.size;
             let places = (0..height).rev().flat_map(|y| (0..width).map(move |x| (x, y)));
             (picture.size, places.map(|(x, y)| picture.rgb(x, y).element_sum().max(0.0)).collect())

@@ -27,8 +27,8 @@ pub(super) fn create(model: &Model, render_from_world: DMat4, film: &Film, table
         }
     };
     camera.medium = model.camera_medium.map_or(NONE, |medium| medium.0);
-    camera.shutter_open = given.shutter_open.min(given.shutter_close);
-    camera.shutter_close = given.shutter_open.max(given.shutter_close);
+    camera.shutter_open = given.shutter_open;
+    camera.shutter_close = given.shutter_close;
 
     let keys = model.camera.transform.keys().map(|key| render_from_world * key);
     camera.placement = keys[0].into();

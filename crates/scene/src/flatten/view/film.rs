@@ -17,12 +17,12 @@ pub(super) fn create(model: &Model, tables: &mut Tables, diagnostics: &mut Diagn
     let space = model.film.declaration.colour_space;
     let key = Key::new("sensor").and(given.sensor.as_bytes()).and(given.white_balance.as_slice()).and(&[space as u8]);
     let colour = tables.once(key, |tables| colour_response(given, space, tables));
-    let exposure_time = (model.camera.value.shutter_close - model.camera.value.shutter_open).abs();
+    let exposure_time = if given.exposure == Exposure::Physical { model.camera.value.exposure_time() } else { 1.0 };
     Ok(Film {
         resolution,
         origin,
         size,
-        exposure: if given.exposure == Exposure::Physical { exposure_time } else { 1.0 } * given.iso / 100.0,
+        exposure: exposure_time * given.iso / 100.0,
         max_component: given.max_component,
         buckets: given.buckets,
         bucket_range: given.bucket_range,

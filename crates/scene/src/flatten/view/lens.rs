@@ -32,8 +32,7 @@ pub(super) fn camera(
     tables: &mut Tables,
 ) -> Result<Camera> {
     declaration.require(diagonal > 0.0, "", "the film's \"diagonal\" must be positive")?;
-    let key =
-        Key::new("lens").of(&given.surfaces.contents).and(&[given.focus_distance, given.aperture_diameter, diagonal]);
+    let key = Key::new("lens").of(&given.surfaces).and(&[given.focus_distance, given.aperture_diameter, diagonal]);
     let (lens, magnification_distance) = tables
         .try_once(aperture::identify(&given.aperture, key), |tables| create(given, declaration, diagonal, tables))?;
     // The image on the film is upside down.
@@ -75,34 +74,22 @@ fn create(given: &model::Lens, declaration: &Declaration, diagonal: f32, tables:
     let lens =
         Lens { surfaces, aperture, aperture_size, rings_per_metre: 2.0 * RINGS as f32 / diagonal, ..Lens::default() };
     let pupils = exit_pupils(Scene::new(&tables.flat.data(&View::default())), &lens);
-    declaration.require(
-        pupils.iter().any(|&pupil| pupil != Vec4::ZERO),
-        "lensfile",
-        "no light gets through this lens",
-    )?;
+    let is_open = pupils.iter().any(|&pupil| pupil != Vec4::ZERO);
+    declaration.require(is_open, "lensfile", "no light gets through this lens")?;
     Ok((Lens { pupils: tables.store(VECTORS, pupils), ..lens }, magnification_distance))
 }
 
 fn elements(given: &model::Lens) -> Vec<Element> {
     let mut elements = Vec::new();
     let mut index_before = 1.0;
-    for &[radius, thickness, index, diameter] in given.surfaces.contents.iter() {
+    for &[radius, thickness, index, diameter] in given.surfaces.iter() {
         let index = if index == 0.0 { 1.0 } else { index };
-        let thickness = thickness / 1000.0;
-        elements.push(if radius == 0.0 {
-            Element {
-                curvature: 0.0,
-                thickness,
-                index_ratio: 1.0,
-                opening: diameter.min(given.aperture_diameter) / 2000.0,
-            }
-        } else {
-            Element {
-                curvature: 1000.0 / radius,
-                thickness,
-                index_ratio: index_before / index,
-                opening: diameter / 2000.0,
-            }
+        let is_stop = radius == 0.0;
+        elements.push(Element {
+            curvature: if is_stop { 0.0 } else { 1000.0 / radius },
+            thickness: thickness / 1000.0,
+            index_ratio: if is_stop { 1.0 } else { index_before / index },
+            opening: if is_stop { diameter.min(given.aperture_diameter) } else { diameter } / 2000.0,
         });
         index_before = index;
     }
@@ -134,43 +121,57 @@ fn focus(elements: &[Element], distance: f32) -> Option<(f32, f32)> {
     (focal_length > 0.0 && extension > 0.0 && film > 0.0).then_some((film as f32, (focal_length + extension) as f32))
 }
 
-/// `Lens::pupils`. Each search starts from the pupil of the ring before, so a coarse grid finds even a tiny one.
-fn exit_pupils(scene: Scene, lens: &Lens) -> Vec<Vec4> {
-    let rear = scene.vectors()[lens.surfaces.start];
-    let limit = 1.5 * rear.w;
-    let mut search = (Vec2::splat(-limit), Vec2::splat(limit));
-    let mut at_radius = |ring: u32| {
-        let film = Vec2::X * (ring as f32 / lens.rings_per_metre);
-        let passes =
-            |point: Vec2| lens.trace(scene, film.extend(0.0), (point - film).extend(rear.y).normalize()).is_some();
-        let mut found = None;
-        for growth in [3.0, 2.0, 1.1] {
-            let centre = 0.5 * (search.0 + search.1);
-            let half = 0.5 * growth * (search.1 - search.0);
-            search = ((centre - half).max(Vec2::splat(-limit)), (centre + half).min(Vec2::splat(limit)));
-            found = shrink(search, passes).or(found);
-            search = found.unwrap_or(search);
-        }
-        found
-    };
-    let edges: Vec<_> = (0..=RINGS).map(&mut at_radius).collect();
-    let union = |a: (Vec2, Vec2), b: (Vec2, Vec2)| (a.0.min(b.0), a.1.max(b.1));
-    let rings = edges.windows(2).map(|pair| pair.iter().flatten().copied().reduce(union).unwrap_or_default());
-    rings.map(|(min, max)| vec4(min.x, min.y, max.x, max.y)).collect()
+/// On the plane of the lens's first surface.
+#[derive(Clone, Copy, Default)]
+struct Rectangle {
+    min: Vec2,
+    max: Vec2,
 }
 
-/// The box, one cell wider all round, of the points that pass in a grid over `min` to `max`.
-fn shrink((min, max): (Vec2, Vec2), passes: impl Fn(Vec2) -> bool) -> Option<(Vec2, Vec2)> {
-    // Even, so that the centre is tried.
-    const CELLS: u32 = 48;
-    let cell = (max - min) / CELLS as f32;
-    let mut low = Vec2::INFINITY;
-    let mut high = Vec2::NEG_INFINITY;
-    for point in (0..=CELLS).flat_map(|y| (0..=CELLS).map(move |x| min + cell * vec2(x as f32, y as f32))) {
-        if (point.cmplt(low) | point.cmpgt(high)).any() && passes(point) {
-            low = low.min(point);
-            high = high.max(point);
+impl Rectangle {
+    fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    /// About its centre, and no further than `limit` from the axis.
+    fn grown(self, factor: f32, limit: f32) -> Self {
+        let centre = 0.5 * (self.min + self.max);
+        let half = 0.5 * factor * (self.max - self.min);
+        Self { min: (centre - half).max(Vec2::splat(-limit)), max: (centre + half).min(Vec2::splat(limit)) }
+    }
+
+    /// Around the points of a grid over it that pass, and one cell wider all round.
+    fn shrunk(self, passes: impl Fn(Vec2) -> bool) -> Option<Self> {
+        // Even, so that the centre is tried.
+        const CELLS: u32 = 48;
+        let cell = (self.max - self.min) / CELLS as f32;
+        let mut low = Vec2::INFINITY;
+        let mut high = Vec2::NEG_INFINITY;
+        for point in (0..=CELLS).flat_map(|y| (0..=CELLS).map(move |x| self.min + cell * vec2(x as f32, y as f32))) {
+            if (point.cmplt(low) | point.cmpgt(high)).any() && passes(point) {
+                low = low.min(point);
+                high = high.max(point);
+            }
+        }
+        (low.x <= high.x).then(|| Self { min: low - cell, max: high + cell })
+    }
+}
+
+/// `Lens::pupils`. Each search starts from the pupil of the ring before, so a coarse grid finds even a tiny one.
+fn exit_pupils(scene: Scene, lens: &Lens) -> Vec<Vec4> {
+    let [_, rear_z, _, rear_radius] = scene.vectors()[lens.surfaces.start].to_array();
+    let limit = 1.5 * rear_radius;
+    let mut search = Rectangle { min: Vec2::splat(-limit), max: Vec2::splat(limit) };
+    let mut at_edges = [None; RINGS as usize + 1];
+    for (ring, found) in at_edges.iter_mut().enumerate() {
+        let film = Vec2::X * (ring as f32 / lens.rings_per_metre);
+        let towards = |point: Vec2| (point - film).extend(rear_z).normalize();
+        for growth in [3.0, 2.0, 1.1] {
+            search = search.grown(growth, limit);
+            *found = search.shrunk(|point| lens.trace(scene, film.extend(0.0), towards(point)).is_some()).or(*found);
+            search = found.unwrap_or(search);
         }
     }
-    (low.x <= high.x).then(|| (low - cell, high + cell))
+    let rings = at_edges.windows(2).map(|edges| edges.iter().flatten().copied().reduce(Rectangle::union));
+    rings.map(Option::unwrap_or_default).map(|pupil| Vec4::from((pupil.min, pupil.max))).collect()
 }

@@ -172,12 +172,8 @@ impl Tokens {
 
     /// With or without quotes.
     pub fn bool(&mut self) -> Result<bool> {
-        self.peek();
-        let quoted = |word: &str| self.rest().starts_with(format!("\"{word}\"").as_bytes());
-        let quoted_true = quoted("true");
-        let quoted_false = quoted("false");
-        let value = quoted_true || self.word() == "true";
-        if !value && !quoted_false && self.word() != "false" {
+        let value = self.word() == "true" || self.rest().starts_with(b"\"true\"");
+        if !value && self.word() != "false" && !self.rest().starts_with(b"\"false\"") {
             return Err(self.expected("true or false"));
         }
         self.skip();

@@ -1,6 +1,6 @@
 //! The `Camera` directive.
 
-use super::{Params, Scope};
+use super::{Params, Scope, positive};
 use crate::diagnostics::Result;
 use crate::limits;
 use crate::model::{Aperture, ApertureShape, Camera, CameraKind, Lens, Screen};
@@ -24,10 +24,11 @@ pub(crate) fn camera(params: &Params, scope: &Scope) -> Result<Camera> {
         "realistic" => CameraKind::Realistic(lens(params, scope)?),
         _ => return Err(params.unknown_kind(&["orthographic", "perspective", "realistic", "spherical"])),
     };
-    let shutter_open = params.float("shutteropen", 0.0);
-    let shutter_close = params.float("shutterclose", 1.0);
+    let mut shutter_open = params.float("shutteropen", 0.0);
+    let mut shutter_close = params.float("shutterclose", 1.0);
     if shutter_close < shutter_open {
         params.warn("shutterclose", "is before \"shutteropen\", so the two are swapped");
+        std::mem::swap(&mut shutter_open, &mut shutter_close);
     }
     Ok(Camera { kind, shutter_open, shutter_close })
 }
@@ -48,9 +49,8 @@ fn screen(params: &Params) -> Result<Screen> {
 
 fn lens(params: &Params, scope: &Scope) -> Result<Lens> {
     let surfaces = scope.lens(params)?;
-    let aperture_diameter = params.float("aperturediameter", 1.0);
-    params.require(aperture_diameter > 0.0, "aperturediameter", "must be positive")?;
-    for &[radius, .., diameter] in surfaces.contents.iter() {
+    let aperture_diameter = positive(params, "aperturediameter", 1.0)?;
+    for &[radius, .., diameter] in surfaces.iter() {
         if radius == 0.0 && aperture_diameter > diameter {
             params.warn("aperturediameter", format!("the lens opens only to {diameter} mm"));
         }

@@ -3,8 +3,9 @@
 use super::{Params, Scope, spectrum_or_grey};
 use crate::assets::picture::Picture;
 use crate::diagnostics::Result;
-use crate::model::{File, Light, LightKind, Value};
+use crate::model::{Light, LightKind, Value};
 use glam::Vec3;
+use std::sync::Arc;
 
 pub(crate) fn light(params: &Params, scope: &Scope) -> Result<Light> {
     let kind = match (params.directive, &*params.kind) {
@@ -35,11 +36,12 @@ pub(crate) fn light(params: &Params, scope: &Scope) -> Result<Light> {
     };
     let scale = params.float("scale", 1.0);
     params.require(scale >= 0.0, "scale", "must not be negative")?;
-    let mut light = Light { kind, spectrum, scale, power: None, is_latitude_longitude: false };
+    let mut light = Light { kind, spectrum, scale, power: None, is_latitude_longitude: false, is_exr: false };
     let power = params.optional_float(if light.is_at_infinity() { "illuminance" } else { "power" });
     light.power = power.filter(|&power| power > 0.0);
-    if let LightKind::Goniometric { image } | LightKind::Sky { image: Some(image), .. } = &light.kind {
-        light.is_latitude_longitude = params.is_v3 || image.contents.size.x != image.contents.size.y;
+    if let Some(size) = light.panorama().map(|image| image.size) {
+        light.is_latitude_longitude = params.is_v3 || size.x != size.y;
+        light.is_exr = params.string("filename", "").to_lowercase().ends_with(".exr");
     }
     Ok(light)
 }
@@ -63,9 +65,8 @@ fn goniometric(params: &Params, scope: &Scope) -> Result<LightKind> {
         return Ok(point(params));
     }
     let image = scope.picture(params, "filename")?;
-    let size = image.contents.size;
     let message = "the image must be square, in the equal-area mapping";
-    params.require(size.x == size.y || params.is_v3, "filename", message)?;
+    params.require(image.size.x == image.size.y || params.is_v3, "filename", message)?;
     Ok(LightKind::Goniometric { image })
 }
 
@@ -82,7 +83,7 @@ fn line_of_sight(params: &Params) -> Result<(Vec3, Vec3)> {
     Ok((from, to))
 }
 
-fn radiance_image(params: &Params, scope: &Scope) -> Result<Option<File<Picture>>> {
+fn radiance_image(params: &Params, scope: &Scope) -> Result<Option<Arc<Picture>>> {
     if params.string("filename", "").is_empty() {
         return Ok(None);
     }

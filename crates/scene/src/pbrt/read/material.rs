@@ -73,7 +73,7 @@ fn relief(params: &Params, scope: &Scope) -> Result<Relief> {
     warn_overridden(params, "normalmap", &["displacement"]);
     let image = scope.normal_map(params)?;
     let message = "the image needs R, G and B channels; for a map of heights, use \"displacement\"";
-    params.require(!image.contents.is_grey, "normalmap", message)?;
+    params.require(!image.is_grey, "normalmap", message)?;
     Ok(Relief::Normals(image))
 }
 
@@ -131,7 +131,7 @@ fn metal(params: &Params, scope: &Scope, eta: &'static str, k: &'static str) -> 
             return spectrum_input(params, scope, name, 0.0);
         }
         params.note(name, Value::NamedSpectrum(default.into()));
-        Ok(Input::Spectrum(Spectrum::Named(scope.spectrum(default)?)))
+        Ok(Input::Spectrum(scope.spectrum(default)?))
     };
     Ok(Metal::Complex { eta: given_or(eta, "metal-Cu-eta")?, k: given_or(k, "metal-Cu-k")? })
 }

@@ -25,6 +25,12 @@ use crate::diagnostics::Result;
 use crate::model::{Input, Spectrum, Value};
 use glam::Vec3;
 
+fn positive(params: &Params, name: &'static str, default: f32) -> Result<f32> {
+    let value = params.float(name, default);
+    params.require(value > 0.0, name, format_args!("must be positive, not {value}"))?;
+    Ok(value)
+}
+
 /// The spectrum parameter `name`, if it is given.
 fn spectrum(params: &Params, scope: &Scope, name: &'static str) -> Result<Option<Spectrum>> {
     let at_parameter = |cause| params.error(name, cause);
@@ -43,7 +49,7 @@ fn spectrum(params: &Params, scope: &Scope, name: &'static str) -> Result<Option
             dense::from_pairs(samples.as_flattened()).map_err(at_parameter)?;
             Spectrum::Samples(samples.into())
         }
-        Some(Value::NamedSpectrum(given)) => Spectrum::Named(scope.spectrum(&given).map_err(at_parameter)?),
+        Some(Value::NamedSpectrum(given)) => scope.spectrum(&given).map_err(at_parameter)?,
         _ => return Ok(None),
     }))
 }

@@ -1,6 +1,6 @@
 //! The `Film`, `PixelFilter`, `Sampler` and `Integrator` directives.
 
-use super::Params;
+use super::{Params, positive};
 use crate::colour::dense;
 use crate::diagnostics::Result;
 use crate::film::{Kind, Output};
@@ -61,12 +61,6 @@ fn output(params: &Params) -> Result<Output> {
     })
 }
 
-fn positive(params: &Params, name: &'static str, default: f32) -> Result<f32> {
-    let value = params.float(name, default);
-    params.require(value > 0.0, name, format_args!("must be positive, not {value}"))?;
-    Ok(value)
-}
-
 fn corners<T: Copy>(params: &Params, name: &str, values: &[T]) -> Result<Option<[T; 4]>> {
     params.require(matches!(values.len(), 0 | 4), name, "takes four values: x0 x1 y0 y1")?;
     Ok(values.try_into().ok())
@@ -86,18 +80,14 @@ fn buckets(params: &Params) -> Result<(u32, [f32; 2])> {
 }
 
 pub(crate) fn filter(params: &Params) -> Result<Filter> {
-    let above_zero = |name, default: f32| {
-        let value = params.float(name, default);
-        params.require(value > 0.0, name, "must be positive").map(|()| value)
-    };
     let (profile, default_radius) = match &*params.kind {
         "box" => (FilterProfile::Box, 0.5),
         "triangle" => (FilterProfile::Triangle, 2.0),
-        "gaussian" => (FilterProfile::Gaussian { sigma: above_zero("sigma", 0.5)? }, 1.5),
+        "gaussian" => (FilterProfile::Gaussian { sigma: positive(params, "sigma", 0.5)? }, 1.5),
         "mitchell" => {
             (FilterProfile::Mitchell { b: params.float("B", 1.0 / 3.0), c: params.float("C", 1.0 / 3.0) }, 2.0)
         }
-        "sinc" => (FilterProfile::Sinc { tau: above_zero("tau", 3.0)? }, 4.0),
+        "sinc" => (FilterProfile::Sinc { tau: positive(params, "tau", 3.0)? }, 4.0),
         _ => return Err(params.unknown_kind(&["box", "gaussian", "mitchell", "sinc", "triangle"])),
     };
     let radius = vec2(params.float("xradius", default_radius), params.float("yradius", default_radius));
@@ -153,9 +143,7 @@ pub(in crate::pbrt) fn integrator(params: &Params, options: &Options) -> Result<
     };
     if kind == IntegratorKind::AmbientOcclusion {
         params.ignore(&["cossample"]);
-        let distance = params.float("maxdistance", Ray::ENDLESS);
-        params.require(distance > 0.0, "maxdistance", "must be positive")?;
-        integrator.occlusion_distance = distance.min(Ray::ENDLESS);
+        integrator.occlusion_distance = positive(params, "maxdistance", Ray::ENDLESS)?.min(Ray::ENDLESS);
     }
     if kind == IntegratorKind::Sppm {
         integrator.photon_radius = params.optional_float("radius").filter(|&radius| radius > 0.0);

@@ -15,16 +15,13 @@ pub(super) use settings::finish;
 use super::directives::Directives;
 use super::params::{Param, Params, Type};
 use crate::diagnostics::{Location, Severity};
-use crate::model::{MaterialId, Value};
+use crate::model::{MaterialId, Value, Version};
 use std::collections::HashMap;
 use std::fmt::Display;
 
 #[derive(Default)]
 pub(super) struct State {
-    /// Whether v3's rules hold.
-    pub is_v3: bool,
-    /// Completes "because".
-    pub evidence: &'static str,
+    pub version: Version,
     /// Where the first of v3's spellings stands.
     pub first_spelling: Option<Location>,
     has_image_film: bool,
@@ -49,9 +46,14 @@ pub(super) struct Upgrade<'a, 'd> {
 }
 
 impl<'d> Directives<'d> {
+    /// Whether v3's rules hold.
+    pub fn is_v3(&self) -> bool {
+        self.text.v3.version.is_v3
+    }
+
     /// Brings any directive's parameters to v4's types. The result's methods do the rest.
     pub fn upgrade<'a>(&'a mut self, params: &'a mut Params) -> Upgrade<'a, 'd> {
-        params.is_v3 = self.text.v3.is_v3;
+        params.is_v3 = self.is_v3();
         let mut upgrade = Upgrade { scene: self, params };
         upgrade.spectra();
         upgrade.drop_undefined_textures();
@@ -61,14 +63,15 @@ impl<'d> Directives<'d> {
     /// At `WorldBegin`. A v3 file has to end with `WorldEnd`, which v4 refuses.
     pub fn settle_version(&mut self, ends_with_world_end: bool, location: Location) {
         let state = &mut self.text.v3;
-        (state.is_v3, state.evidence) = match self.text.settings.contains_key("Film") {
+        let (is_v3, evidence) = match self.text.settings.contains_key("Film") {
             true if state.has_image_film => (true, "its Film is \"image\""),
             true => (false, "its Film is one of pbrt-v4's"),
             false if ends_with_world_end => (true, "it ends with WorldEnd"),
             false if state.first_spelling.is_some() => (true, "its settings have pbrt-v3's names"),
             false => (false, "it has no sign of pbrt-v3"),
         };
-        if state.is_v3 {
+        state.version = Version { is_v3, evidence };
+        if is_v3 {
             state.first_spelling.get_or_insert(location);
             let default = || Params::new("Integrator", "path", Location::default());
             self.text.settings.entry("Integrator").or_insert_with(default);
@@ -80,7 +83,7 @@ impl<'d> Directives<'d> {
 
     /// Whether to go on without something that is not defined, as v3 does. It warns if so.
     pub fn forgives_undefined(&mut self, is_defined: bool, what: &str, name: &str, location: Location) -> bool {
-        let forgives = self.text.v3.is_v3 && !is_defined;
+        let forgives = self.is_v3() && !is_defined;
         if forgives {
             self.warn(location, format!("the {what} \"{name}\" is not defined, and is ignored as in pbrt-v3"));
         }

@@ -2,7 +2,7 @@
 
 use super::{State, Upgrade, Value, text};
 use crate::diagnostics::{Diagnostics, Error, Severity};
-use crate::model::{Exposure, Input, MaterialKind, Model, Roughness, Shape, presets};
+use crate::model::{Exposure, Input, MaterialKind, Model, Roughness, Shape, Version, presets};
 use std::sync::Arc;
 
 impl Upgrade<'_, '_> {
@@ -82,21 +82,17 @@ impl Upgrade<'_, '_> {
 
 /// The rules that need the whole scene, and the note that says which version it is taken for.
 pub(in crate::pbrt) fn finish(state: &State, model: &mut Model, diagnostics: &mut Diagnostics) {
+    model.version = state.version;
+    let Version { is_v3, evidence } = state.version;
     if let Some(location) = state.first_spelling {
-        let note = match state.is_v3 {
-            true => format!("this is a pbrt-v3 scene, because {}; it is upgraded as it loads", state.evidence),
-            false => {
-                format!("this is pbrt-v3's spelling, and is upgraded; pbrt-v4's rules hold, because {}", state.evidence)
-            }
+        let note = match is_v3 {
+            true => format!("this is a pbrt-v3 scene, because {evidence}; it is upgraded as it loads"),
+            false => format!("this is pbrt-v3's spelling, and is upgraded; pbrt-v4's rules hold, because {evidence}"),
         };
         diagnostics.add(Severity::Note, Error::at(location, note));
     }
-    if state.is_v3 {
-        let has_lens = model.camera.declaration.kind == "realistic";
-        Arc::make_mut(&mut model.film).value.exposure = match has_lens {
-            true if state.has_physical_exposure => Exposure::Physical,
-            _ => Exposure::Unit,
-        };
+    if is_v3 && !(state.has_physical_exposure && model.camera.declaration.kind == "realistic") {
+        Arc::make_mut(&mut model.film).value.exposure = Exposure::Unit;
     }
     if state.is_direct_lighting {
         limit_to_direct_light(model, diagnostics);
