@@ -1,7 +1,7 @@
 //! Our own tracer: persistent warps that take new rays as old ones finish (Aila and Laine 2009).
 
 use crate::launch::kernels;
-use whitecap_shading::bvh::{Stack, Step, Traversal};
+use whitecap_shading::bvh::{Goal, Leaves, Stack, Step, Traversal};
 use whitecap_shading::ray::{Hit, Ray};
 use whitecap_shading::{Features, NONE, Scene};
 use whitecap_wavefront::state::{Count, Wave};
@@ -11,8 +11,8 @@ use whitecap_wavefront::{stages, warp};
 const RESERVED_RAYS: u32 = 64;
 /// With fewer lanes at a node or a leaf, a warp stops to take new rays and to enter and leave instances.
 const FEWEST_BUSY: u32 = 23;
-/// Lanes at leaves wait while those at nodes are more than this many times as many.
-const LEAF_PRIORITY: u32 = 2;
+/// Lanes with leaves wait until they are this many eighths of those that can visit a node.
+const LEAF_EIGHTHS: u32 = 6;
 /// Alpha tests are costly, so they wait until one in this many busy lanes has one.
 const ALPHA_PRIORITY: u32 = 3;
 
@@ -41,18 +41,26 @@ fn retire<const SHADOWS: bool>(scene: Scene, wave: &Wave, index: u32, hit: &Hit)
 }
 
 /// Optimised before it joins the loop, for the reason that `launch::for_each` gives.
-///
-/// # Safety
-/// As for `Traversal::visit_leaf`.
 #[inline]
-unsafe fn visit_leaf<const SHADOWS: bool>(
-    scene: Scene,
-    traversal: &mut Traversal,
-    stack: &mut Stack,
-    tests_alpha: bool,
-) -> bool {
-    // SAFETY: the caller's promise.
-    unsafe { traversal.visit_leaf(scene, stack, SHADOWS, tests_alpha) }
+fn visit_leaf(scene: Scene, traversal: &mut Traversal, leaves: &mut Leaves, tests_alpha: bool) -> bool {
+    traversal.visit_leaf(scene, leaves, tests_alpha)
+}
+
+/// A lane's leaves. It goes on with nodes until a second one has leaves for it, so that more lanes share each step.
+struct PostponedLeaves {
+    older: Leaves,
+    newer: Leaves,
+}
+
+impl PostponedLeaves {
+    /// Leaves `older` empty only if both are.
+    #[inline(always)]
+    fn move_up(&mut self) {
+        if !self.older.is_pending() {
+            self.older = self.newer;
+            self.newer.clear();
+        }
+    }
 }
 
 #[inline(always)]
@@ -61,7 +69,8 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
         if SHADOWS { (Count::Shadows, Count::ShadowCursor) } else { (Count::Live, Count::PathCursor) };
     let count = wave.counter(count).get();
     let mut stack = Stack::default();
-    let mut traversal = <Traversal>::done();
+    let mut traversal = <Traversal>::done(if SHADOWS { Goal::AnyHit } else { Goal::ClosestHit });
+    let mut leaves = PostponedLeaves { older: Leaves::EMPTY, newer: Leaves::EMPTY };
     let mut index = NONE;
     // The rays that this warp has reserved.
     let (mut next, mut end) = (0, 0);
@@ -69,7 +78,7 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
     // Whether this lane has put off an alpha test.
     let mut is_waiting = false;
     loop {
-        let is_idle = traversal.step == Step::Done;
+        let is_idle = traversal.step == Step::Done && !leaves.older.is_pending();
         if is_idle && index != NONE {
             retire::<SHADOWS>(scene, wave, index, &traversal.hit);
             index = NONE;
@@ -88,27 +97,31 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
             traversal.restart();
         }
         next += idle.count_ones();
-        if traversal.step.needs_transform() {
+        if traversal.step.needs_transform() && !leaves.older.is_pending() {
             // SAFETY: the thread has one traversal and one stack.
             unsafe { traversal.transform_ray(scene, &mut stack, &ray::<SHADOWS>(scene, wave, index)) };
         }
 
         let fewest_busy = if next >= count { 1 } else { FEWEST_BUSY };
         loop {
-            if traversal.step == Step::Node {
+            if traversal.step == Step::Node && !leaves.newer.is_pending() {
                 // SAFETY: as above.
-                unsafe { traversal.visit_node(scene, &mut stack) };
+                leaves.newer = unsafe { traversal.visit_node(scene, &mut stack) };
+                leaves.move_up();
             }
-            let at_nodes = lanes(traversal.step == Step::Node);
-            let at_leaves = lanes(traversal.step == Step::Leaf);
+            let at_nodes = lanes(traversal.step == Step::Node && !leaves.newer.is_pending());
+            let at_leaves = lanes(leaves.older.is_pending());
             let waiting = if has_alpha { lanes(is_waiting) } else { 0 };
             let tests_alpha = !has_alpha || waiting * ALPHA_PRIORITY >= at_nodes + at_leaves;
-            let visits_leaves = has_alpha && tests_alpha || (at_leaves - waiting) * LEAF_PRIORITY >= at_nodes;
-            if visits_leaves && traversal.step == Step::Leaf && (tests_alpha || !is_waiting) {
-                // SAFETY: as above.
-                is_waiting = !unsafe { visit_leaf::<SHADOWS>(scene, &mut traversal, &mut stack, tests_alpha) };
+            let visits_leaves = has_alpha && tests_alpha || 8 * (at_leaves - waiting) >= LEAF_EIGHTHS * at_nodes;
+            if visits_leaves && leaves.older.is_pending() && (tests_alpha || !is_waiting) {
+                is_waiting = !visit_leaf(scene, &mut traversal, &mut leaves.older, tests_alpha);
+                if SHADOWS && !traversal.hit.is_miss() {
+                    leaves.newer.clear();
+                }
+                leaves.move_up();
             }
-            if lanes(matches!(traversal.step, Step::Node | Step::Leaf)) < fewest_busy {
+            if lanes(traversal.step == Step::Node || leaves.older.is_pending()) < fewest_busy {
                 break;
             }
         }

@@ -4,7 +4,7 @@ use crate::binary::{Extent, Item};
 use crate::subtree::Subtree;
 use glam::{DVec3, Vec3, Vec3A};
 use rayon::prelude::*;
-use whitecap_shading::bvh::{Block, DEEPEST, Node, NodeHeader, Planes, WIDTH};
+use whitecap_shading::bvh::{Block, DEEPEST, LeafHeader, Node, NodeHeader, Planes, Slots, WIDTH};
 
 /// The blocks that one thread writes at a time.
 const RUN: usize = 512;
@@ -89,18 +89,20 @@ fn assign_slots<'a>(whole: Extent, parts: &[Subtree<'a>]) -> [Option<Subtree<'a>
 
 /// Rounds every box outwards, to the finest grid that holds them all.
 fn node(whole: Extent, slots: [Option<Subtree>; WIDTH]) -> Node {
-    let mut filled_slots = 0;
-    let mut leaf_slots = 0;
+    let mut kinds = Slots::default();
     for (slot, part) in slots.iter().enumerate() {
-        let Some(part) = part else { continue };
-        let is_leaf = matches!(part.items, [item] if item.subtree_root().is_none());
-        filled_slots |= 1 << slot;
-        leaf_slots |= u8::from(is_leaf) << slot;
+        match part.map(|part| part.items) {
+            None => {}
+            Some([item]) if item.subtree_root().is_some() => kinds.nodes |= 1 << slot,
+            Some([item]) if item.tags()[0] >= LeafHeader::INSTANCE => kinds.instances |= 1 << slot,
+            Some([_]) => kinds.leaves |= 1 << slot,
+            Some(_) => kinds.nodes |= 1 << slot,
+        }
     }
-    if filled_slots == 0 {
-        return Node { axes: Default::default(), header: NodeHeader::new(Vec3::ZERO, 0, 0, 0) };
+    if kinds == Slots::default() {
+        return Node { axes: Default::default(), header: NodeHeader::new(Vec3::ZERO, 0, kinds) };
     }
-    let header = finest_grid(whole, filled_slots, leaf_slots);
+    let header = finest_grid(whole, kinds);
     let mut axes = [Planes::default(); 3];
     for (slot, part) in slots.into_iter().enumerate() {
         let Some([lower, upper]) = part.map(|part| on_grid(&header, part.extent())) else { continue };
@@ -113,13 +115,13 @@ fn node(whole: Extent, slots: [Option<Subtree>; WIDTH]) -> Node {
     Node { axes, header }
 }
 
-fn finest_grid(whole: Extent, filled_slots: u8, leaf_slots: u8) -> NodeHeader {
+fn finest_grid(whole: Extent, kinds: Slots) -> NodeHeader {
     let [min, max] = [whole.min.as_dvec3(), whole.max.as_dvec3()];
     let last_plane = f64::from(Planes::LAST);
     let finest = (((max - min).max_element() / (2.0 * last_plane)).log2().ceil() as i32).max(LEAST_EXPONENT);
     let grid = |exponent: i32| {
         let centre_in_cells = (min + max) / 2f64.powi(exponent + 1);
-        NodeHeader::new(centre_in_cells.as_vec3(), exponent, filled_slots, leaf_slots)
+        NodeHeader::new(centre_in_cells.as_vec3(), exponent, kinds)
     };
     let is_inside = |corner: &DVec3| corner.abs().cmple(DVec3::splat(last_plane)).all();
     (finest..)

@@ -5,7 +5,7 @@ use crate::simd::{self, Kernel, prefetch};
 use crate::tracer::{CpuTracer, trace_many};
 use std::ops::Range;
 use whitecap_shading::bsdf::BsdfKind;
-use whitecap_shading::bvh::BoxTest;
+use whitecap_shading::bvh::{BoxTest, Goal};
 use whitecap_shading::ray::{Hit, Ray};
 use whitecap_shading::{Features, Scene};
 use whitecap_wavefront::layers::{gather_layers, resolve_layers};
@@ -27,12 +27,12 @@ impl Scratch {
         &mut self,
         scene: Scene,
         rays: impl Iterator<Item = Ray>,
-        any_hit: bool,
+        goal: Goal,
     ) -> impl Iterator<Item = (u32, &Hit)> {
         self.rays.clear();
         self.rays.extend(rays);
         self.hits.resize(self.rays.len(), Hit::MISS);
-        trace_many(scene, &self.rays, &mut self.hits, any_hit);
+        trace_many(scene, &self.rays, &mut self.hits, goal);
         (0..).zip(&self.hits)
     }
 }
@@ -84,7 +84,7 @@ pub fn launch(scene: Scene, stage: Stage, wave: &Wave, scratch: &mut Scratch, sh
 
 fn trace(scene: Scene, wave: &Wave, paths: Range<u32>, scratch: &mut Scratch) {
     let rays = paths.map(|index| wave.paths.ray(scene, index));
-    for (index, hit) in scratch.trace(scene, rays, false) {
+    for (index, hit) in scratch.trace(scene, rays, Goal::ClosestHit) {
         wave.hits.write(scene, index, hit);
         if !hit.is_miss() {
             prefetch(scene.primitives().address_of(hit.primitive));
@@ -102,7 +102,7 @@ fn sort(scene: Scene, wave: &Wave, paths: Range<u32>) {
 
 fn occlude(scene: Scene, wave: &Wave, shadows: Range<u32>, scratch: &mut Scratch) {
     let rays = shadows.map(|index| wave.shadows.read(scene, index).0.ray);
-    for (index, hit) in scratch.trace(scene, rays, true) {
+    for (index, hit) in scratch.trace(scene, rays, Goal::AnyHit) {
         if hit.is_miss() {
             stages::add_unoccluded(scene, wave, index);
         }

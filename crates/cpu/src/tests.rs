@@ -4,7 +4,7 @@ use crate::simd::{run, run_portably};
 use crate::tracer::{CACHED_BLOCKS, CpuTracer, ManyRays, OneRay};
 use glam::{Mat4, Quat, Vec3, vec3};
 use whitecap_bvh::{Bvh, Scope, exhaustive_hit};
-use whitecap_shading::bvh::{IntegerSlabs, Traversal};
+use whitecap_shading::bvh::{Goal, IntegerSlabs, Traversal};
 use whitecap_shading::math::{Bounds, warp};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
 use whitecap_shading::sampler::Rng;
@@ -75,7 +75,7 @@ fn closed_mesh(warp: impl Fn(Vec3) -> Vec3) -> Vec<Triangle> {
 }
 
 fn as_on_a_gpu(scene: Scene, ray: &Ray) -> Hit {
-    Traversal::<IntegerSlabs>::new(ray).finish(scene, ray, false)
+    Traversal::<IntegerSlabs>::new(ray, Goal::ClosestHit).finish(scene, ray)
 }
 
 fn assert_agrees_with_exhaustive_search(bvh: &Bvh, rays: &[Ray]) -> usize {
@@ -83,11 +83,11 @@ fn assert_agrees_with_exhaustive_search(bvh: &Bvh, rays: &[Ray]) -> usize {
     let scene = Scene::new(&data);
     let tracer = CpuTracer::new(scene);
     let mut in_turns = vec![Hit::MISS; rays.len()];
-    run(scene, ManyRays { rays, hits: &mut in_turns, any_hit: false });
+    run(scene, ManyRays { rays, hits: &mut in_turns, goal: Goal::ClosestHit });
     for (ray, in_turns) in rays.iter().zip(&in_turns) {
         let expected = exhaustive_hit(scene, ray, usize::MAX).unwrap();
         assert_eq!(tracer.closest_hit(ray).t, expected.t);
-        assert_eq!(run_portably(scene, OneRay { ray, any_hit: false }).t, expected.t);
+        assert_eq!(run_portably(scene, OneRay { ray, goal: Goal::ClosestHit }).t, expected.t);
         assert_eq!(as_on_a_gpu(scene, ray).t, expected.t);
         assert_eq!(*in_turns, tracer.closest_hit(ray));
         assert_eq!(tracer.occluded(ray), !expected.is_miss());

@@ -1,7 +1,8 @@
 //! The CPU's two ways through the BVH: one ray at a time, and many rays in turns.
 
 use crate::simd::{self, Kernel, prefetch};
-use whitecap_shading::bvh::{BoxTest, Stack, Step, Traversal};
+use std::hint::select_unpredictable;
+use whitecap_shading::bvh::{BoxTest, Goal, Leaves, Stack, Step, Traversal};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
 use whitecap_shading::{Features, Scene};
 
@@ -18,17 +19,17 @@ impl<'a> CpuTracer<'a> {
 
 impl Tracer for CpuTracer<'_> {
     fn closest_hit(&self, ray: &Ray) -> Hit {
-        simd::run(self.scene, OneRay { ray, any_hit: false })
+        simd::run(self.scene, OneRay { ray, goal: Goal::ClosestHit })
     }
 
     fn occluded(&self, ray: &Ray) -> bool {
-        !simd::run(self.scene, OneRay { ray, any_hit: true }).is_miss()
+        !simd::run(self.scene, OneRay { ray, goal: Goal::AnyHit }).is_miss()
     }
 }
 
 pub(crate) struct OneRay<'a> {
     pub ray: &'a Ray,
-    pub any_hit: bool,
+    pub goal: Goal,
 }
 
 impl Kernel for OneRay<'_> {
@@ -36,13 +37,13 @@ impl Kernel for OneRay<'_> {
 
     #[inline(always)]
     fn run<Boxes: BoxTest>(self, scene: Scene) -> Hit {
-        Traversal::<Boxes>::new(self.ray).finish(scene, self.ray, self.any_hit)
+        Traversal::<Boxes>::new(self.ray, self.goal).finish(scene, self.ray)
     }
 }
 
 /// Finds a hit for each of `rays`.
-pub(crate) fn trace_many(scene: Scene, rays: &[Ray], hits: &mut [Hit], any_hit: bool) {
-    let kernel = ManyRays { rays, hits, any_hit };
+pub(crate) fn trace_many(scene: Scene, rays: &[Ray], hits: &mut [Hit], goal: Goal) {
+    let kernel = ManyRays { rays, hits, goal };
     if scene.has(!Features::INSTANCES) {
         simd::run(scene, kernel);
     } else {
@@ -55,7 +56,7 @@ pub(crate) fn trace_many(scene: Scene, rays: &[Ray], hits: &mut [Hit], any_hit: 
 pub(crate) struct ManyRays<'a> {
     pub rays: &'a [Ray],
     pub hits: &'a mut [Hit],
-    pub any_hit: bool,
+    pub goal: Goal,
 }
 
 const LANES: usize = 32;
@@ -67,54 +68,79 @@ impl Kernel for ManyRays<'_> {
 
     #[inline(always)]
     fn run<Boxes: BoxTest>(self, scene: Scene) {
-        let Self { rays, hits, any_hit } = self;
+        let Self { rays, hits, goal } = self;
         if scene.bvh().len() < CACHED_BLOCKS {
             for (ray, hit) in rays.iter().zip(hits) {
-                *hit = OneRay { ray, any_hit }.run::<Boxes>(scene);
+                *hit = OneRay { ray, goal }.run::<Boxes>(scene);
             }
             return;
         }
-        let mut lanes: [_; LANES] = std::array::from_fn(|_| (Traversal::<Boxes>::done(), Stack::default(), usize::MAX));
+        let idle = |_| Lane::<Boxes> {
+            traversal: Traversal::done(goal),
+            leaves: Leaves::EMPTY,
+            stack: Stack::default(),
+            index: usize::MAX,
+        };
+        let mut lanes: [_; LANES] = std::array::from_fn(idle);
         // One bit for each lane.
         let mut at_nodes = 0u32;
         let mut at_leaves = 0u32;
         let mut next = 0;
         loop {
-            for lane in set_bits(!(at_nodes | at_leaves)) {
-                let (traversal, _, index) = &mut lanes[lane];
-                if let Some(hit) = hits.get_mut(std::mem::replace(index, usize::MAX)) {
-                    *hit = traversal.hit;
+            for number in set_bits(!(at_nodes | at_leaves)) {
+                let lane = &mut lanes[number];
+                if let Some(hit) = hits.get_mut(std::mem::replace(&mut lane.index, usize::MAX)) {
+                    *hit = lane.traversal.hit;
                 }
                 if let Some(ray) = rays.get(next) {
-                    *traversal = Traversal::<Boxes>::new(ray);
-                    *index = next;
-                    at_nodes |= 1 << lane;
+                    lane.traversal = Traversal::new(ray, goal);
+                    lane.index = next;
+                    at_nodes |= 1 << number;
                     next += 1;
                 }
             }
             if at_nodes | at_leaves == 0 {
                 return;
             }
-            macro_rules! step {
-                ($members:ident, |$traversal:ident, $stack:ident| $visit:expr) => {
-                    for lane in set_bits(std::mem::take(&mut $members)) {
-                        let ($traversal, $stack, index) = &mut lanes[lane];
-                        // SAFETY: each lane's traversal has its own stack.
-                        unsafe {
-                            $visit;
-                            if scene.has(Features::INSTANCES) && $traversal.step.needs_transform() {
-                                $traversal.transform_ray(scene, $stack, &rays[*index]);
-                            }
-                        }
-                        prefetch($traversal.address(scene));
-                        at_leaves |= u32::from($traversal.step == Step::Leaf) << lane;
-                        at_nodes |= u32::from($traversal.step == Step::Node) << lane;
-                    }
-                };
+            for number in set_bits(std::mem::take(&mut at_nodes)) {
+                let lane = &mut lanes[number];
+                // SAFETY: each lane's traversal has its own stack.
+                lane.leaves = unsafe { lane.traversal.visit_node(scene, &mut lane.stack) };
+                let (is_at_node, is_at_leaf) = lane.prepare_step(scene, rays);
+                at_nodes |= u32::from(is_at_node) << number;
+                at_leaves |= u32::from(is_at_leaf) << number;
             }
-            step!(at_nodes, |traversal, stack| traversal.visit_node(scene, stack));
-            step!(at_leaves, |traversal, stack| traversal.visit_leaf(scene, stack, any_hit, true));
+            for number in set_bits(std::mem::take(&mut at_leaves)) {
+                let lane = &mut lanes[number];
+                lane.traversal.visit_leaf(scene, &mut lane.leaves, true);
+                let (is_at_node, is_at_leaf) = lane.prepare_step(scene, rays);
+                at_nodes |= u32::from(is_at_node) << number;
+                at_leaves |= u32::from(is_at_leaf) << number;
+            }
         }
+    }
+}
+
+struct Lane<Boxes> {
+    traversal: Traversal<Boxes>,
+    leaves: Leaves,
+    stack: Stack,
+    /// Of its ray.
+    index: usize,
+}
+
+impl<Boxes: BoxTest> Lane<Boxes> {
+    /// Prefetches the next block, and says whether that is a node, and whether it is a leaf.
+    #[inline(always)]
+    fn prepare_step(&mut self, scene: Scene, rays: &[Ray]) -> (bool, bool) {
+        let is_at_leaf = self.leaves.is_pending();
+        if scene.has(Features::INSTANCES) && self.traversal.step.needs_transform() && !is_at_leaf {
+            // SAFETY: the traversal has its own stack.
+            unsafe { self.traversal.transform_ray(scene, &mut self.stack, &rays[self.index]) };
+        }
+        let leaf = scene.bvh().address_of(self.leaves.next_block());
+        prefetch(select_unpredictable(is_at_leaf, leaf, self.traversal.address(scene)));
+        ((self.traversal.step == Step::Node) & !is_at_leaf, is_at_leaf)
     }
 }
 

@@ -31,11 +31,21 @@ pub struct NodeHeader {
     pub first_block: u32,
 }
 
+/// What a node holds, with a bit for each slot.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Slots {
+    pub nodes: u8,
+    pub instances: u8,
+    /// Of triangles or shapes.
+    pub leaves: u8,
+}
+
 impl NodeHeader {
     /// Cells are cubes of size 2^`exponent`. `centre` is rounded to about 14 bits, so read it back.
     #[cfg(not(target_arch = "nvptx64"))]
-    pub fn new(centre: Vec3, exponent: i32, filled_slots: u8, leaf_slots: u8) -> Self {
-        let fields = [filled_slots.into(), leaf_slots.into(), (127 - exponent) as u32];
+    pub fn new(centre: Vec3, exponent: i32, slots: Slots) -> Self {
+        let Slots { nodes, instances, leaves } = slots;
+        let fields = [(nodes | instances).into(), (leaves | instances).into(), (127 - exponent) as u32];
         // Zero would become a denormal number, which is slow.
         let bits = centre.to_array().map(|x| if x.abs() < 0.5 { 0.5 } else { x }.to_bits() & !0x1ff);
         Self { centre: core::array::from_fn(|axis| bits[axis] | fields[axis]), first_block: 0 }
@@ -51,14 +61,21 @@ impl NodeHeader {
         f32::from_bits(self.centre[2] << 23)
     }
 
-    /// The low byte has a bit for each slot that is filled, and the next for each that holds a leaf.
+    /// The low byte has a bit for each slot that holds a node or an instance.
     #[inline(always)]
-    pub(super) fn slots(&self) -> u32 {
-        self.centre[0] & 0xff | (self.centre[1] & 0xff) << 8
+    pub(super) fn inner_slots(&self) -> u32 {
+        self.centre[0]
+    }
+
+    /// The low byte has a bit for each slot that holds a leaf or an instance.
+    #[inline(always)]
+    pub(super) fn outer_slots(&self) -> u32 {
+        self.centre[1]
     }
 }
 
-/// A leaf is an instance, a shape, or one or two triangles, whose rows hold the corners of a `sheared::Pair`.
+/// A leaf is a shape, or one or two triangles, whose rows hold the corners of a `sheared::Pair`. An instance's block has
+/// this header too.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C, align(16))]
 pub struct LeafHeader {

@@ -12,11 +12,11 @@ mod traversal;
 use crate::Scene;
 use crate::ray::{Hit, Ray, Tracer};
 use crate::shape::sheared::ShearedRay;
-pub use block::{Block, Leaf, LeafHeader, Node, NodeHeader, Planes, WIDTH};
+pub use block::{Block, Leaf, LeafHeader, Node, NodeHeader, Planes, Slots, WIDTH};
 pub use float_slabs::FloatSlabs;
 pub use integer_slabs::IntegerSlabs;
-pub use stack::Stack;
-pub use traversal::{Step, Traversal};
+pub use stack::{Leaves, Stack};
+pub use traversal::{Goal, Step, Traversal};
 
 /// The most nodes from a root to a leaf. The builder keeps to it, so the stack cannot overflow.
 pub const DEEPEST: usize = 22;
@@ -45,18 +45,19 @@ pub struct BvhTracer<'a>(pub Scene<'a>);
 impl Tracer for BvhTracer<'_> {
     #[inline(always)]
     fn closest_hit(&self, ray: &Ray) -> Hit {
-        <Traversal>::new(ray).finish(self.0, ray, false)
+        <Traversal>::new(ray, Goal::ClosestHit).finish(self.0, ray)
     }
 
     #[inline(always)]
     fn occluded(&self, ray: &Ray) -> bool {
-        !<Traversal>::new(ray).finish(self.0, ray, true).is_miss()
+        !<Traversal>::new(ray, Goal::AnyHit).finish(self.0, ray).is_miss()
     }
 }
 
 /// Traces one instance alone, for a tracer that has found its bounds by other means.
 #[inline(always)]
 pub fn intersect_instance(scene: Scene, ray: &Ray, instance: u32, any_hit: bool) -> Option<Hit> {
-    let hit = <Traversal>::of_instance(scene, ray, instance).finish(scene, ray, any_hit);
+    let goal = if any_hit { Goal::AnyHit } else { Goal::ClosestHit };
+    let hit = <Traversal>::of_instance(scene, ray, instance, goal).finish(scene, ray);
     (!hit.is_miss()).then_some(hit)
 }

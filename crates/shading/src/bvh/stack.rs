@@ -1,18 +1,57 @@
 //! What a traversal has yet to visit.
 
-use super::DEEPEST;
+use super::{DEEPEST, NodeHeader};
 use core::hint::select_unpredictable;
 use core::mem::MaybeUninit;
 
-/// The slots of one node that are still to be visited.
+/// The nodes and instances in one node's slots that are still to be visited.
 #[derive(Clone, Copy)]
 pub(super) struct Group {
-    pub first_block: u32,
-    /// The top byte marks those that are pending. The lower half is `NodeHeader::slots`.
-    pub slots: u32,
+    first_block: u32,
+    /// A bit for each slot in three bytes: the top one marks those that are pending, the lowest those that are filled,
+    /// and the next `NodeHeader::outer_slots`.
+    slots: u32,
 }
 
 impl Group {
+    pub const EMPTY: Self = Self { first_block: 0, slots: 0 };
+
+    /// Sorts the slots that a ray `hits` by what they hold.
+    #[inline(always)]
+    pub fn of_node(header: &NodeHeader, hits: u32) -> (Self, Leaves) {
+        let NodeHeader { first_block, .. } = *header;
+        let inner = header.inner_slots();
+        let outer = header.outer_slots();
+        let filled = (inner | outer) & 0xff;
+        let group = Self { first_block, slots: (hits & inner) << 24 | (outer & 0xff) << 8 | filled };
+        (group, Leaves { first_block, slots: (hits & outer & !inner) << 24 | filled })
+    }
+
+    #[inline(always)]
+    pub fn is_pending(self) -> bool {
+        self.slots >= 1 << 24
+    }
+
+    /// Removes the next slot, which is on as many of `first_sides` as can be. Returns its block, and whether that is an
+    /// instance.
+    #[inline(always)]
+    pub fn take(&mut self, first_sides: u32) -> (u32, bool) {
+        let prefer = |slots: u32, side: u32| select_unpredictable(slots & side != 0, slots & side, slots);
+        let slot = prefer(prefer(prefer(self.slots >> 24, first_sides), first_sides >> 8), first_sides >> 16);
+        self.slots -= slot << 24;
+        (self.first_block + (self.slots & slot.wrapping_sub(1)).count_ones(), self.slots & slot << 8 != 0)
+    }
+}
+
+/// The leaves in one node's slots that are still to be visited. All will be, so their order does not matter.
+#[derive(Clone, Copy)]
+pub struct Leaves {
+    first_block: u32,
+    /// The top byte marks the slots that are pending, and the lowest those that are filled.
+    slots: u32,
+}
+
+impl Leaves {
     pub const EMPTY: Self = Self { first_block: 0, slots: 0 };
 
     #[inline(always)]
@@ -20,15 +59,20 @@ impl Group {
         self.slots >= 1 << 24
     }
 
-    /// Removes the nearest pending leaf, or else the nearest node, which keeps the lanes of a warp at the same kind of
-    /// step for longer. Returns its block, and whether that is a leaf.
     #[inline(always)]
-    pub fn take(&mut self, near_sides: u32) -> (u32, bool) {
-        let prefer = |slots: u32, side: u32| select_unpredictable(slots & side != 0, slots & side, slots);
-        let slot = prefer(self.slots >> 24, self.slots >> 8);
-        let slot = prefer(prefer(prefer(slot, near_sides), near_sides >> 8), near_sides >> 16);
-        self.slots -= slot << 24;
-        (self.first_block + (self.slots & slot.wrapping_sub(1)).count_ones(), self.slots & slot << 8 != 0)
+    pub fn next_block(self) -> u32 {
+        let pending = self.slots >> 24;
+        self.first_block + (self.slots & !pending & pending.wrapping_sub(1)).count_ones()
+    }
+
+    #[inline(always)]
+    pub(super) fn remove_next(&mut self) {
+        self.slots &= self.slots - (1 << 24);
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.slots = 0;
     }
 }
 

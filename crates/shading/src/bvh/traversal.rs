@@ -1,7 +1,7 @@
 //! One ray's way through the BVH, in steps, so that a GPU warp can decide which kind of step its lanes take next.
 
 use super::stack::Group;
-use super::{BoxTest, LeafHeader, Slabs, Stack};
+use super::{BoxTest, LeafHeader, Leaves, Slabs, Stack};
 use crate::ray::{Hit, Ray};
 use crate::shape::sheared::{Pair, ShearedRay};
 use crate::shape::{Opacity, intersect_shape, passes_alpha};
@@ -9,22 +9,27 @@ use crate::{Features, IS_GPU, NONE, Scene};
 use core::hint::select_unpredictable;
 use glam::Vec3;
 
-/// What a traversal needs next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Goal {
+    ClosestHit,
+    AnyHit,
+}
+
+/// What a traversal needs next, apart from the visits to the leaves that it has handed out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Step {
     Node,
-    Leaf,
-    /// The ray must be put in the block's space first, by `transform_ray`.
-    TransformThenNode,
-    TransformThenLeaf,
     Done,
+    /// For these two, `transform_ray` must first put the ray in another space.
+    NodeInWorld,
+    Instance,
 }
 
 impl Step {
     #[inline(always)]
     pub fn needs_transform(self) -> bool {
-        matches!(self, Self::TransformThenNode | Self::TransformThenLeaf)
+        matches!(self, Self::NodeInWorld | Self::Instance)
     }
 }
 
@@ -34,24 +39,27 @@ struct PreparedRay<Boxes> {
     ray: Ray,
     sheared: ShearedRay,
     boxes: Boxes,
-    /// A byte for each axis, with the slots on the side that the ray comes from.
-    near_sides: u32,
+    /// A byte for each axis, with the slots on the side that is visited first.
+    first_sides: u32,
 }
 
 impl<Boxes: BoxTest> PreparedRay<Boxes> {
     #[inline(always)]
-    fn new(ray: &Ray) -> Self {
+    fn new(ray: &Ray, goal: Goal) -> Self {
         let sheared = ShearedRay::new(ray.origin, ray.direction);
         let flip = |along: f32, byte: u32| if along < 0.0 { 0xff << (8 * byte) } else { 0 };
         let Vec3 { x, y, z } = ray.direction;
         let near_sides = 0x0f_33_55 ^ flip(x, 0) ^ flip(y, 1) ^ flip(z, 2);
-        Self { ray: *ray, sheared, boxes: Boxes::new(ray, &sheared), near_sides }
+        // The boxes around a ray's origin are always met and seldom block it, so a shadow ray starts from its far end.
+        let first_sides = if goal == Goal::AnyHit { !near_sides } else { near_sides };
+        Self { ray: *ray, sheared, boxes: Boxes::new(ray, &sheared), first_sides }
     }
 }
 
 pub struct Traversal<Boxes = Slabs> {
+    goal: Goal,
     pub step: Step,
-    /// The node or leaf that the next step visits.
+    /// The node or instance that the next step visits.
     block: u32,
     /// The block's siblings that are still to be visited.
     group: Group,
@@ -67,12 +75,13 @@ pub struct Traversal<Boxes = Slabs> {
 
 impl<Boxes: BoxTest> Traversal<Boxes> {
     #[inline(always)]
-    pub fn new(ray: &Ray) -> Self {
+    pub fn new(ray: &Ray, goal: Goal) -> Self {
         Self {
+            goal,
             step: Step::Node,
             block: 0,
             group: Group::EMPTY,
-            prepared: PreparedRay::new(ray),
+            prepared: PreparedRay::new(ray, goal),
             height: 0,
             instance: NONE,
             instance_height: 0,
@@ -82,27 +91,27 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
 
     /// Through one instance alone.
     #[inline(always)]
-    pub(super) fn of_instance(scene: Scene, ray: &Ray, index: u32) -> Self {
+    pub(super) fn of_instance(scene: Scene, ray: &Ray, index: u32, goal: Goal) -> Self {
         let instance = scene.instances().entry(index);
         let local = instance.placement_at(scene, ray.time).to_object(ray);
-        Self { block: instance.prototype, instance: index, ..Self::new(&local) }
+        Self { block: instance.prototype, instance: index, ..Self::new(&local, goal) }
     }
 
     /// One with nothing left to do.
     #[inline(always)]
-    pub fn done() -> Self {
+    pub fn done(goal: Goal) -> Self {
         let ray = Ray { origin: Vec3::ZERO, direction: Vec3::Z, t_max: 0.0, time: 0.0, key: 0 };
-        Self { step: Step::Done, ..Self::new(&ray) }
+        Self { step: Step::Done, ..Self::new(&ray, goal) }
     }
 
     /// Starts on another ray, which `transform_ray` then gets: a warp can run that for new and old rays at once.
     #[inline(always)]
     pub fn restart(&mut self) {
         *self = Self {
-            step: Step::TransformThenNode,
+            step: Step::NodeInWorld,
             prepared: self.prepared,
             hit: Hit { t: f32::INFINITY, ..Hit::MISS },
-            ..Self::done()
+            ..Self::done(self.goal)
         };
     }
 
@@ -114,20 +123,20 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
 
     /// Takes all remaining steps. `ray` is the one given to `new`.
     #[inline(always)]
-    pub fn finish(mut self, scene: Scene, ray: &Ray, any_hit: bool) -> Hit {
+    pub fn finish(mut self, scene: Scene, ray: &Ray) -> Hit {
         let stack = &mut Stack::default();
         loop {
-            // SAFETY: all the steps get this one stack.
-            unsafe {
-                while self.step == Step::Node {
-                    self.visit_node(scene, stack);
-                }
-                while self.step == Step::Leaf {
-                    self.visit_leaf(scene, stack, any_hit, true);
-                }
-                if scene.has(Features::INSTANCES) && self.step.needs_transform() {
-                    self.transform_ray(scene, stack, ray);
-                }
+            let mut leaves = Leaves::EMPTY;
+            while self.step == Step::Node && !leaves.is_pending() {
+                // SAFETY: all the steps get this one stack.
+                leaves = unsafe { self.visit_node(scene, stack) };
+            }
+            while leaves.is_pending() {
+                self.visit_leaf(scene, &mut leaves, true);
+            }
+            if scene.has(Features::INSTANCES) && self.step.needs_transform() {
+                // SAFETY: as above.
+                unsafe { self.transform_ray(scene, stack, ray) };
             }
             if self.step == Step::Done {
                 return self.hit;
@@ -135,32 +144,30 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
         }
     }
 
+    /// Returns the node's leaves that the ray meets. Other nodes may come before them, but no `transform_ray`.
+    ///
     /// # Safety
     /// From its start until it is done, a traversal must take every step with the same stack, which no other may use.
     #[inline(always)]
-    pub unsafe fn visit_node(&mut self, scene: Scene, stack: &mut Stack) {
+    pub unsafe fn visit_node(&mut self, scene: Scene, stack: &mut Stack) -> Leaves {
         let node = scene.bvh().entry(self.block).node();
         let header = node.header();
-        let hits = self.prepared.boxes.hits(node, &self.prepared.sheared, self.hit.t) & header.slots();
+        let hits = self.prepared.boxes.hits(node, &self.prepared.sheared, self.hit.t);
         self.push_group(stack);
-        self.group = Group { first_block: header.first_block, slots: hits << 24 | header.slots() };
+        let (group, leaves) = Group::of_node(&header, hits);
+        self.group = group;
         self.advance(scene, stack);
+        leaves
     }
 
-    /// A triangle that needs an alpha test is left for later unless `tests_alpha`. Returns whether the step was taken.
-    ///
-    /// # Safety
-    /// As for `visit_node`.
+    /// Visits the next of `leaves`. One that needs an alpha test stays there unless `tests_alpha`. Returns whether the
+    /// step was taken.
     #[inline(always)]
-    pub unsafe fn visit_leaf(&mut self, scene: Scene, stack: &mut Stack, any_hit: bool, tests_alpha: bool) -> bool {
-        let leaf = scene.bvh().entry(self.block).leaf();
+    pub fn visit_leaf(&mut self, scene: Scene, leaves: &mut Leaves, tests_alpha: bool) -> bool {
+        let leaf = scene.bvh().entry(leaves.next_block()).leaf();
         let header = leaf.header();
         let corners = leaf.permuted(self.prepared.sheared.axes);
         let (kind, index) = split_tag(header.tags[0]);
-        if scene.has(Features::INSTANCES) && kind == LeafHeader::INSTANCE {
-            self.step = Step::TransformThenLeaf;
-            return true;
-        }
         if scene.has(Features::SHAPES) && kind == LeafHeader::SHAPE {
             self.hit = intersect_shape(scene, &self.ray(), self.instance, index).unwrap_or(self.hit);
         } else {
@@ -182,39 +189,34 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
                 }
             }
         }
-        self.advance(scene, stack);
-        if any_hit && !self.hit.is_miss() {
+        leaves.remove_next();
+        if self.goal == Goal::AnyHit && !self.hit.is_miss() {
+            leaves.clear();
             self.step = Step::Done;
         }
         true
     }
 
-    /// Puts `ray`, which is in render space, in the space of the next block. An instance's leaf leads on to its root.
+    /// Puts `ray`, which is in render space, in the space of the next block. An instance leads on to its root.
     ///
     /// # Safety
     /// As for `visit_node`.
     #[inline(always)]
     pub unsafe fn transform_ray(&mut self, scene: Scene, stack: &mut Stack, ray: &Ray) {
         let mut ray = *ray;
-        let is_leaf = scene.has(Features::INSTANCES) && self.step == Step::TransformThenLeaf;
-        self.step = Step::Node;
         self.instance = NONE;
         self.instance_height = 0;
-        if is_leaf {
-            let (kind, index) = split_tag(scene.bvh().entry(self.block).leaf().header().tags[0]);
-            if kind == LeafHeader::INSTANCE {
-                let instance = scene.instances().entry(index);
-                ray = instance.placement_at(scene, ray.time).to_object(&ray);
-                self.push_group(stack);
-                self.block = instance.prototype;
-                self.group = Group::EMPTY;
-                self.instance = index;
-                self.instance_height = self.height;
-            } else {
-                self.step = Step::Leaf;
-            }
+        if scene.has(Features::INSTANCES) && self.step == Step::Instance {
+            self.instance = split_tag(scene.bvh().entry(self.block).leaf().header().tags[0]).1;
+            let instance = scene.instances().entry(self.instance);
+            ray = instance.placement_at(scene, ray.time).to_object(&ray);
+            self.push_group(stack);
+            self.block = instance.prototype;
+            self.group = Group::EMPTY;
+            self.instance_height = self.height;
         }
-        self.prepared = PreparedRay::new(&ray);
+        self.step = Step::Node;
+        self.prepared = PreparedRay::new(&ray, self.goal);
         self.hit.t = self.hit.t.min(ray.t_max);
     }
 
@@ -233,7 +235,7 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
         self.height += u32::from(self.group.is_pending());
     }
 
-    /// Goes on to the nearest block that is pending.
+    /// Goes on to the next node or instance that is pending.
     #[inline(always)]
     fn advance(&mut self, scene: Scene, stack: &mut Stack) {
         let is_exhausted = !self.group.is_pending();
@@ -249,14 +251,10 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
             // SAFETY: every slot below the former height has been written.
             self.group = unsafe { stack.slot(self.height).assume_init() };
         }
-        let (block, is_leaf) = self.group.take(self.prepared.near_sides);
+        let (block, is_instance) = self.group.take(self.prepared.first_sides);
         self.block = block;
-        let step = match (exits_instance, is_leaf) {
-            (false, false) => Step::Node,
-            (false, true) => Step::Leaf,
-            (true, false) => Step::TransformThenNode,
-            (true, true) => Step::TransformThenLeaf,
-        };
+        let node_step = if exits_instance { Step::NodeInWorld } else { Step::Node };
+        let step = if scene.has(Features::INSTANCES) & is_instance { Step::Instance } else { node_step };
         self.step = select_unpredictable(is_done, Step::Done, step);
     }
 }
