@@ -12,7 +12,7 @@ const BINS: usize = 32;
 const PARALLEL_BINNING: usize = 1 << 15;
 const PARALLEL_SUBTREE: usize = 1 << 10;
 /// An eight-wide node can always absorb three levels.
-const TALLEST: u32 = 3 * DEEPEST as u32;
+pub const TALLEST: u32 = 3 * DEEPEST as u32;
 
 /// A box in SIMD registers.
 #[derive(Clone, Copy)]
@@ -51,7 +51,7 @@ impl From<Extent> for Bounds {
 }
 
 /// What a tree is built over: a leaf, with the tags of its `LeafHeader`, or a subtree that is already built.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C, align(16))]
 pub struct Item {
     min: Vec3,
@@ -78,6 +78,10 @@ impl Item {
         Self { min: self.min.min(other.min), max: self.max.max(other.max), second_tag: other.first_tag, ..self }
     }
 
+    pub fn with_extent(self, Extent { min, max }: Extent) -> Self {
+        Self { min: min.into(), max: max.into(), ..self }
+    }
+
     pub fn tags(&self) -> [u32; 2] {
         [self.first_tag, self.second_tag]
     }
@@ -99,6 +103,7 @@ pub struct Fork {
 }
 
 /// A subtree over `n` items has `n - 1` forks: its own, its left child's and then its right child's.
+#[derive(Default)]
 pub struct Tree {
     pub items: Vec<Item>,
     pub forks: Vec<Fork>,
@@ -106,13 +111,18 @@ pub struct Tree {
 
 impl Tree {
     pub fn build(mut items: Vec<Item>) -> Self {
-        let mut forks: Vec<Fork> = (1..items.len().max(1)).into_par_iter().map(|_| Fork::default()).collect();
+        let mut forks = blank(items.len().saturating_sub(1));
         if !items.is_empty() {
             let keys = key_extent(&items);
             build(&mut items, &mut forks, keys, 0);
         }
         Self { items, forks }
     }
+}
+
+/// Filled in parallel, since the first write to each page is slow.
+pub fn blank<T: Default + Send>(len: usize) -> Vec<T> {
+    (0..len).into_par_iter().with_min_len(PARALLEL_BINNING).map(|_| T::default()).collect()
 }
 
 fn key_extent(items: &[Item]) -> Extent {

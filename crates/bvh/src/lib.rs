@@ -1,13 +1,17 @@
 //! Internal to Whitecap, with no stable API: builds the BVH that `whitecap_shading::bvh` traverses.
 //!
-//! Each tree is first a binary one, by the surface area heuristic, and is then collapsed to eight-wide nodes in the
-//! cheapest way. The result depends on the scene alone: not on the number of threads, nor on the edits that led to it.
+//! Triangles are paired into leaves, and slanted leaves get several boxes. Each tree is first a binary one, by the surface
+//! area heuristic. The world's is improved by reinsertion, and all are collapsed to eight-wide nodes in the cheapest way.
+//! The result depends on the scene alone: not on the number of threads, nor on the edits that led to it.
 
 mod binary;
 mod collapse;
 mod exhaustive;
 mod leaves;
 mod outline;
+mod pairs;
+mod reinsertion;
+mod splitting;
 mod subtree;
 mod top_level;
 mod wide;
@@ -23,6 +27,9 @@ use whitecap_shading::bvh::Block;
 use whitecap_shading::scene::{FlatScene, HostTable, Rebuilt, SceneData};
 use whitecap_shading::view::View;
 use whitecap_shading::{NONE, Scene, Table};
+
+/// How finely the world's tree is rearranged, which takes about 15 ms. A single object's gains little.
+const REINSERTED_PARTS: usize = 1 << 13;
 
 /// A scene with the BVH that is built for it.
 pub struct Bvh {
@@ -114,7 +121,9 @@ impl Bvh {
         let most_blocks = items.iter().map(|items| 1 + items.len() * 3 / 2).sum::<usize>();
         let is_world_loose = has_top_level && items[0].len() <= top_level::MOST_LOOSE_ITEMS;
         let loose_items = if is_world_loose { std::mem::take(&mut items[0]) } else { Vec::new() };
-        let trees: Vec<Tree> = items.into_par_iter().map(Tree::build).collect();
+        let mut trees: Vec<Tree> = items.into_par_iter().map(Tree::build).collect();
+        let world = std::mem::take(&mut trees[0]);
+        trees[0] = reinsertion::improve(world, REINSERTED_PARTS);
 
         let mut roots: Vec<Subtree> = trees.iter().map(Subtree::whole).collect();
         let mut world_parts = Vec::new();

@@ -1,12 +1,13 @@
 //! A way down a finished binary tree.
 
 use crate::binary::{Extent, Fork, Item, Tree};
+use crate::collapse::Costs;
 use whitecap_shading::bvh::WIDTH;
 
 #[derive(Clone, Copy, Default)]
 pub struct Subtree<'a> {
     pub items: &'a [Item],
-    forks: &'a [Fork],
+    pub forks: &'a [Fork],
 }
 
 impl<'a> Subtree<'a> {
@@ -30,6 +31,11 @@ impl<'a> Subtree<'a> {
         let (left_items, right_items) = self.items.split_at(fork.left_items as usize);
         let (left_forks, right_forks) = forks.split_at(fork.left_items as usize - 1);
         Some([Self { items: left_items, forks: left_forks }, Self { items: right_items, forks: right_forks }])
+    }
+
+    pub fn costs(self) -> Costs {
+        let Some([left, right]) = self.children() else { return Costs::LEAF };
+        Costs::of_fork(self.extent().half_area(), &left.costs(), &right.costs()).0
     }
 
     /// Cuts it into the cheapest set of at most `slots` subtrees, but leaves whole those shorter than `least_size`.

@@ -7,7 +7,7 @@
 use crate::binary::{Item, Tree};
 use crate::outline::Outline;
 use crate::subtree::Subtree;
-use crate::{leaves, wide};
+use crate::{leaves, reinsertion, wide};
 use rayon::prelude::*;
 use whitecap_shading::bvh::{Block, LeafHeader, WIDTH};
 use whitecap_shading::{NONE, Scene};
@@ -18,6 +18,8 @@ pub const MOST_LOOSE_ITEMS: usize = 1 << 14;
 const FEWEST_WORLD_PARTS: usize = 1 << 10;
 /// The most boxes that are transformed to bound all the instances.
 const MOST_INSTANCE_BOXES: u32 = 1 << 20;
+/// How finely it is rearranged, which takes about half a millisecond.
+const REINSERTED_PARTS: usize = 1 << 9;
 
 pub struct TopLevel {
     /// The leaves or subtrees of the world's own primitives.
@@ -33,7 +35,7 @@ impl TopLevel {
     pub fn build(&self, scene: Scene, blocks: &mut Vec<Block>) {
         let mut items = self.world.clone();
         items.par_extend(self.instances(scene));
-        let tree = Tree::build(items);
+        let tree = reinsertion::improve(Tree::build(items), REINSERTED_PARTS);
 
         // A node's children are consecutive, so a subtree's root is copied to its place among them.
         let roots = self.world.iter().filter_map(Item::subtree_root).max().map_or(0, |last| last + 1);

@@ -183,6 +183,11 @@ fn paired_triangles_are_hit_where_single_ones_are() {
     for triangle in &mut mesh {
         triangle.rotate_left((3.0 * rng.uniform()) as usize);
     }
+    // The second half of the mesh is in no order.
+    for index in mesh.len() / 2..mesh.len() {
+        let other = mesh.len() / 2 + (rng.uniform() * (mesh.len() / 2) as f32) as usize;
+        mesh.swap(index, other);
+    }
     let bvh = scene(&mesh, &[], &[]);
     assert!(bvh.blocks().len() < mesh.len() * 2 / 3, "{} blocks for {} triangles", bvh.blocks().len(), mesh.len());
     let data = bvh.data(&View::default());
@@ -243,6 +248,22 @@ fn no_ray_slips_through_a_shared_edge_or_vertex() {
             assert!(!as_on_a_gpu(Scene::new(&data), ray).is_miss(), "a leak in integers at {target} from {origin}");
         }
     }
+}
+
+#[test]
+fn slanted_leaves_get_several_boxes_with_no_gap_between_them() {
+    let rng = &mut Rng::new(10);
+    let turn = Quat::from_scaled_axis(vec3(0.3, 0.7, -0.6));
+    // A rod whose last ring of quads is a thousand times as long as the others.
+    let rod = closed_mesh(|p| turn * (p + Vec3::X * if p.x == 1.0 { 250.0 } else { 0.0 }));
+    let bvh = scene(&rod, &[], &[]);
+    assert!(bvh.blocks().len() > rod.len() * 2 / 3, "{} blocks for {} triangles", bvh.blocks().len(), rod.len());
+    let from_inside = |rng: &mut Rng| {
+        let origin = point(rng) * 0.9 + Vec3::X * 250.0 * rng.uniform();
+        ray(turn * origin, point(rng))
+    };
+    let rays: Vec<_> = (0..3000).map(|_| from_inside(rng)).collect();
+    assert_eq!(assert_agrees_with_exhaustive_search(&bvh, &rays), rays.len());
 }
 
 #[test]
