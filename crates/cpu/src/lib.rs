@@ -2,6 +2,7 @@
 //!
 //! Both work on the current rayon pool.
 
+mod backend;
 mod canvas;
 mod guide;
 mod launch;
@@ -14,7 +15,6 @@ mod tests;
 mod tracer;
 mod wavefront;
 
+pub use backend::{Cpu, Method};
 pub use light_cache::light_cache_bytes;
-pub use reference::Reference;
 pub use tracer::CpuTracer;
-pub use wavefront::Wavefront;

@@ -23,58 +23,44 @@ pub trait Launcher {
     fn final_counts(&mut self, wave: &Wave) -> Result<Counts, Self::Error>;
 }
 
-/// Adds the samples of `wave.batch` to the picture.
-pub fn render_batch<L: Launcher>(
+/// What a batch adds its paths to.
+#[derive(Clone, Copy)]
+pub enum Target {
+    Picture,
+    Layers,
+    /// When merging, `LinkPhotons` must follow the last batch.
+    LightCache,
+    Lesson,
+}
+
+/// Follows the paths of `wave.batch` to their ends, and adds them to `target`.
+pub fn run_batch<L: Launcher>(
     launcher: &mut L,
     scene: Scene,
     plan: &Plan,
     wave: Wave,
-    report: &mut PassReport,
-) -> Result<(), L::Error> {
-    run_rounds(launcher, wave, &plan.round)?;
-    launcher.launch(plan.resolve(), &wave, wave.batch.pixels)?;
-    report.add(&batch_report(scene, launcher.final_counts(&wave)?));
-    Ok(())
-}
-
-/// Adds the samples of `wave.batch` to the layers.
-pub fn render_batch_layers<L: Launcher>(launcher: &mut L, wave: Wave) -> Result<(), L::Error> {
-    run_rounds(launcher, wave, &Plan::LAYER_ROUND)?;
-    launcher.launch(Stage::ResolveLayers, &wave, wave.batch.pixels)?;
-    launcher.final_counts(&wave).map(drop)
-}
-
-/// Adds the light paths of `wave.batch` to the light cache. When merging, `LinkPhotons` must follow the last batch.
-pub fn trace_light_batch<L: Launcher>(
-    launcher: &mut L,
-    scene: Scene,
-    plan: &Plan,
-    wave: Wave,
-    report: &mut PassReport,
-) -> Result<(), L::Error> {
-    run_rounds(launcher, wave, &plan.light_round)?;
-    if plan.has(Features::MERGING) {
-        launcher.launch(Stage::CountPhotons, &wave, wave.batch.samples())?;
+    target: Target,
+) -> Result<PassReport, L::Error> {
+    let round: &[Stage] = match target {
+        Target::Picture | Target::Lesson => &plan.round,
+        Target::Layers => &Plan::LAYER_ROUND,
+        Target::LightCache => &plan.light_round,
+    };
+    run_rounds(launcher, wave, round)?;
+    let mut launch = |stage, items| launcher.launch(stage, &wave, items);
+    match target {
+        Target::Picture => launch(plan.resolve(), wave.batch.pixels)?,
+        Target::Layers => launch(Stage::ResolveLayers, wave.batch.pixels)?,
+        Target::LightCache if plan.has(Features::MERGING) => launch(Stage::CountPhotons, wave.batch.samples())?,
+        Target::LightCache => {}
+        Target::Lesson => {
+            launch(Stage::MeasureNoise, wave.batch.pixels)?;
+            if wave.guide.next_grid.cells > 0 {
+                launch(Stage::Learn, wave.batch.samples())?;
+            }
+        }
     }
-    report.add(&batch_report(scene, launcher.final_counts(&wave)?));
-    Ok(())
-}
-
-/// Adds the samples of `wave.batch` to a lesson.
-pub fn trace_lesson_batch<L: Launcher>(
-    launcher: &mut L,
-    scene: Scene,
-    plan: &Plan,
-    wave: Wave,
-    report: &mut PassReport,
-) -> Result<(), L::Error> {
-    run_rounds(launcher, wave, &plan.round)?;
-    launcher.launch(Stage::MeasureNoise, &wave, wave.batch.pixels)?;
-    if wave.guide.next_grid.cells > 0 {
-        launcher.launch(Stage::Learn, &wave, wave.batch.samples())?;
-    }
-    report.add(&batch_report(scene, launcher.final_counts(&wave)?));
-    Ok(())
+    Ok(batch_report(scene, launcher.final_counts(&wave)?))
 }
 
 /// Repeats `round` until every path has ended.

@@ -2,6 +2,7 @@
 
 use crate::device::{Backend, Device};
 use crate::error::{Error, Result};
+use whitecap_cpu::{Cpu, Method};
 use whitecap_shading::scene::FlatScene;
 use whitecap_shading::view::View;
 use whitecap_wavefront::backend::{self, BackendError};
@@ -28,8 +29,8 @@ impl Engine {
                 Ok(renderer) => Box::new(renderer),
                 Err(why) => return Self::new(&device.fallback(Error::gpu(why))?, flat, None),
             },
-            None if device.backend == Backend::Cpu => Box::new(whitecap_cpu::Reference::new(flat)),
-            None => Box::new(whitecap_cpu::Wavefront::new(flat)),
+            None if device.backend == Backend::Cpu => Box::new(Cpu::new(flat, Method::Reference)),
+            None => Box::new(Cpu::new(flat, Method::Wavefront)),
         };
         let kind = kind_of(&*backend, device);
         Ok(Self { backend, device: device.clone(), kind, name: describe(kind, device), spare: Some(flat.clone()) })

@@ -1,102 +1,32 @@
 //! The reference integrator: one path at a time, depth first.
 
-mod bidirectional;
+pub mod bidirectional;
 
 use crate::canvas::{Canvas, Strip};
-use crate::guide::HostGuide;
 use crate::layers::{self, LayerValues};
-use crate::light_cache::CacheMemory;
 use crate::tracer::CpuTracer;
 use glam::{UVec2, uvec2};
 use rayon::prelude::*;
-use std::borrow::Cow;
-use whitecap_bvh::Bvh;
 use whitecap_shading::Scene;
 use whitecap_shading::ray::{Hit, Tracer};
 use whitecap_shading::sampler::PathRandom;
-use whitecap_shading::scene::{FlatScene, Rebuilt};
 use whitecap_shading::shape::Surface;
 use whitecap_shading::spectrum::Spectrum;
 use whitecap_shading::texture::TextureContext;
 use whitecap_shading::transport::guiding::{Guidable, Guide};
 use whitecap_shading::transport::{FilmSample, LayerSums, MediumScatterer, Path, PixelSums, Shadow, SurfaceScatterer};
-use whitecap_shading::view::{Quantity, View};
-use whitecap_wavefront::backend::{Backend, BackendError, Pass, PassReport, SampleRun};
-use whitecap_wavefront::curriculum::Step;
-use whitecap_wavefront::plan::Plan;
+use whitecap_shading::view::Quantity;
+use whitecap_wavefront::backend::{Pass, PassReport, SampleRun};
 
 const SAMPLES_PER_TASK: u32 = 4096;
 
-pub struct Reference {
-    bvh: Bvh,
-    canvas: Canvas,
-    cache: CacheMemory,
-    guide: HostGuide,
-}
-
-impl Reference {
-    pub fn new(scene: &FlatScene) -> Self {
-        Self {
-            bvh: Bvh::new(scene),
-            canvas: Canvas::default(),
-            cache: CacheMemory::default(),
-            guide: HostGuide::default(),
-        }
-    }
-}
-
-impl Backend for Reference {
-    fn update(&mut self, scene: &FlatScene) -> Result<Rebuilt, BackendError> {
-        Ok(self.bvh.update(scene))
-    }
-
-    fn release(&mut self) {
-        self.canvas = Canvas::default();
-        self.cache = CacheMemory::default();
-        self.guide = HostGuide::default();
-    }
-
-    fn begin(&mut self, view: &View, sums: Option<&[f64]>) -> Result<(), BackendError> {
-        self.guide = HostGuide::default();
-        self.canvas.begin(view, sums)?;
-        self.cache.resize(Scene::new(&self.bvh.data(view)))
-    }
-
-    fn choose_pixels(&mut self, pixels: &[u32]) -> Result<(), BackendError> {
-        pixels.clone_into(&mut self.canvas.chosen);
-        Ok(())
-    }
-
-    fn pass(&mut self, pass: &Pass) -> Result<PassReport, BackendError> {
-        let data = self.bvh.data(&self.canvas.view);
-        let scene = Scene::new(&data);
-        let (bidirectional, pass) = &pass.split_bidirectional(scene);
-        let render = |indices, cache: &_| bidirectional::render(scene, &mut self.canvas, indices, cache);
-        // SAFETY: `begin` sized the cache, and `render` takes its steps in turn.
-        let report = unsafe { self.cache.for_each_run(scene, bidirectional.clone(), render) };
-        let reports = self.canvas.strips(pass, SAMPLES_PER_TASK).into_par_iter().map(|strip| {
-            let mut integrator = Integrator { guide: self.guide.get(), ..Integrator::new(scene) };
-            integrator.strip(strip, pass);
-            integrator.report
-        });
-        Ok(report.merged(reports.reduce(PassReport::default, PassReport::merged)))
-    }
-
-    fn train(&mut self, step: &Step) -> Result<PassReport, BackendError> {
-        let data = self.bvh.data(&self.canvas.view);
-        Ok(self.guide.train(Scene::new(&data), &Plan::new(self.bvh.scene(), &data.view), false, step))
-    }
-
-    fn sums(&self) -> Result<Cow<'_, [f64]>, BackendError> {
-        Ok(Cow::Borrowed(&self.canvas.sums))
-    }
-
-    fn layer_sums(&self) -> Result<Cow<'_, [f64]>, BackendError> {
-        Ok(Cow::Borrowed(&self.canvas.layer_sums))
-    }
-
-    /// The reference has no stages.
-    fn time_stages(&mut self, _: bool) {}
+pub fn render(scene: Scene, guide: Option<Guide>, canvas: &mut Canvas, pass: &Pass) -> PassReport {
+    let reports = canvas.strips(pass, SAMPLES_PER_TASK).into_par_iter().map(|strip| {
+        let mut integrator = Integrator { guide, ..Integrator::new(scene) };
+        integrator.strip(strip, pass);
+        integrator.report
+    });
+    reports.reduce(PassReport::default, PassReport::merged)
 }
 
 struct Integrator<'a> {

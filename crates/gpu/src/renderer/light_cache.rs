@@ -9,7 +9,7 @@ use whitecap_wavefront::backend::PassReport;
 use whitecap_wavefront::batch::{Batch, Numbering};
 use whitecap_wavefront::light_cache::LightCache;
 use whitecap_wavefront::plan::{Plan, Stage};
-use whitecap_wavefront::schedule::{Launcher, render_batch, trace_light_batch};
+use whitecap_wavefront::schedule::{Launcher, Target, run_batch};
 use whitecap_wavefront::state::Wave;
 
 /// The cache holds this many times the paths that are in flight, so that few rounds find the wavefront half empty.
@@ -68,7 +68,7 @@ impl CacheMemory {
             };
 
             for wave in waves(scene.light_paths().count, Numbering::LightPaths) {
-                trace_light_batch(launcher, scene, plan, wave, &mut report)?;
+                report.add(&run_batch(launcher, scene, plan, wave, Target::LightCache)?);
             }
             if plan.has(Features::MERGING) {
                 for wave in waves(scene.light_paths().count, Numbering::LightPaths) {
@@ -76,7 +76,7 @@ impl CacheMemory {
                 }
             }
             for wave in waves(storage.pixel_count(&scene.film()), Numbering::ByIndex) {
-                render_batch(launcher, scene, plan, wave, &mut report)?;
+                report.add(&run_batch(launcher, scene, plan, wave, Target::Picture)?);
             }
         }
         Ok(report)

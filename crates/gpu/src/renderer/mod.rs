@@ -29,7 +29,7 @@ use whitecap_wavefront::backend::{Backend, BackendError, Pass, PassReport, check
 use whitecap_wavefront::batch::Batch;
 use whitecap_wavefront::curriculum::Step;
 use whitecap_wavefront::plan::{Plan, Stage};
-use whitecap_wavefront::schedule::{Launcher, render_batch, render_batch_layers, trace_lesson_batch};
+use whitecap_wavefront::schedule::{Launcher, Target, run_batch};
 use whitecap_wavefront::state::Wave;
 
 const NO_IMAGE: &str = "no image has been begun";
@@ -214,10 +214,10 @@ impl Backend for Renderer {
                 // SAFETY: the schedule only hands the wave to the launcher.
                 let wave = unsafe { image.wave(storage, batch) };
                 if run.to_picture {
-                    render_batch(&mut launcher, scene, plan, wave, &mut report)?;
+                    report.add(&run_batch(&mut launcher, scene, plan, wave, Target::Picture)?);
                 }
                 if run.to_layers {
-                    render_batch_layers(&mut launcher, wave)?;
+                    run_batch(&mut launcher, scene, plan, wave, Target::Layers)?;
                 }
             }
         }
@@ -241,13 +241,8 @@ impl Backend for Renderer {
         match *step {
             Step::Trace { lesson, ref pixels } => {
                 for batch in Batch::cover_lesson(pixels.clone(), lesson.entries(), storage.samples) {
-                    trace_lesson_batch(
-                        &mut launcher,
-                        Scene::new(&on_host),
-                        &image.plan,
-                        wave(batch, lesson),
-                        &mut report,
-                    )?;
+                    let wave = wave(batch, lesson);
+                    report.add(&run_batch(&mut launcher, Scene::new(&on_host), &image.plan, wave, Target::Lesson)?);
                 }
             }
             Step::Build { lesson, noise } => {
