@@ -19,12 +19,12 @@ const FIRST_SAMPLES: u64 = 32 << 20;
 const FIRST_LESSONS: u32 = 4;
 /// A lesson is due once the picture has this many times its paths.
 const SAMPLES_PER_LESSON_PATH: u64 = 8;
-const MOST_LESSON_PATHS: u64 = 32 << 20;
+const MOST_LESSON_PATHS: u64 = 16 << 20;
 
 /// The probe measures the noise without a guide. Lessons follow if one sample's relative variance is above
 /// `LEAST_NOISE`, and indirect light makes most of it.
 const PROBE_PIXELS: u32 = 4096;
-const LEAST_NOISE: f32 = 1.0;
+const LEAST_NOISE: f32 = 0.25;
 const LEAST_INDIRECT_SHARE: f32 = 0.7;
 /// The guide is forgotten if a lesson this large has not brought noise times rays down to this share of the probe's.
 /// A pixel's few samples hide much of the gain, so the share need not pay for the guide's own cost.
@@ -32,9 +32,9 @@ const TRIAL_PATHS: u64 = 6 << 20;
 const MOST_COST: f32 = 0.92;
 
 /// A lesson's paths for each cell in view, and the cells of the hash table for each of those.
-const PATHS_PER_CELL: f32 = 48_000.0;
+const PATHS_PER_CELL: f32 = 64_000.0;
 const TABLE_CELLS_PER_CELL: f32 = 512.0;
-const MOST_CELLS: u32 = 1 << 15;
+const MOST_CELLS: u32 = 1 << 16;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lesson {

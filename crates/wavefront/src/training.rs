@@ -123,7 +123,8 @@ pub fn measure_noise(scene: Scene, wave: &Wave, nth: u32) {
 /// Adds what each vertex of the sample was worth to its cell.
 #[inline(always)]
 pub fn learn(scene: Scene, wave: &Wave, sample: u32) {
-    let weights = wave.brightness_weights(scene, sample) / wave.training.references.read(sample / SAMPLES_PER_PIXEL);
+    let importance = 1.0 / wave.training.references.read(sample / SAMPLES_PER_PIXEL);
+    let weights = wave.brightness_weights(scene, sample) * importance;
     let mut later = wave.brightness(weights, sample, wave.entries.last_depth);
     for depth in (0..wave.entries.last_depth).rev() {
         let here = wave.brightness(weights, sample, depth);
@@ -133,6 +134,7 @@ pub fn learn(scene: Scene, wave: &Wave, sample: u32) {
             let add_moment =
                 |word: u32, moment: f32| sums.atomic_add(word, (moment.min(1e6) / CellSums::MOMENT_UNIT) as i64);
             sums.atomic_add(CellSums::VISITS, 1);
+            add_moment(CellSums::IMPORTANCE_MOMENT, sqr(importance));
             if here != 0.0 {
                 add_moment(CellSums::LIGHT_MOMENT, sqr(here) * record.light_weight);
             }

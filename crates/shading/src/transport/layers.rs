@@ -101,18 +101,18 @@ impl Path {
     /// Scatters the path, which multiplies its throughput by an estimate of the albedo. False if it is absorbed.
     #[inline(always)]
     fn sample_albedo(&mut self, scene: Scene, scatterer: &SurfaceScatterer) -> bool {
-        self.eta_scale = 1.0;
+        self.importance = 1.0;
         let scattered = self.sample_direction(scene, scatterer);
         // Refraction changes radiance, but not the share of light that gets through.
-        self.throughput = if scattered { self.throughput * self.eta_scale } else { Spectrum::ZERO };
+        self.throughput = if scattered { self.throughput * self.importance } else { Spectrum::ZERO };
         scattered
     }
 
     #[inline(always)]
     fn record_sky_visibility(&self, scene: Scene, throughput: f32, record: &mut impl FnMut(u32, Vec3)) {
         if let Some(slot) = scene.integrator().layers.slot(FilmLayer::SkyVisibility) {
-            // Until a path scatters, `eta_scale` is the reciprocal of its lens's weight.
-            record(slot, vec3(throughput, 1.0 / self.eta_scale, 0.0));
+            // Until a path scatters, `importance` is the reciprocal of its lens's weight.
+            record(slot, vec3(throughput, 1.0 / self.importance, 0.0));
         }
     }
 

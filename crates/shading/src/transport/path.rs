@@ -89,8 +89,9 @@ pub struct Path {
     pub wavelength: f32,
     pub wavelengths: Wavelengths,
     pub medium: u32,
-    /// Roulette multiplies the throughput by this, to leave out a lens's weight and the change of radiance on refraction.
-    pub eta_scale: f32,
+    /// Roulette multiplies the throughput by this. It leaves out a lens's weight and the change of radiance on
+    /// refraction. In a guided path it is one over its pixel's brightness, or zero if that is unknown.
+    pub importance: f32,
     /// For MIS, the last scattering event: its density (zero if specular), its position, and its packed normal.
     pub last_pdf: f32,
     pub last_position: Vec3,
@@ -99,7 +100,7 @@ pub struct Path {
 
 impl Path {
     /// Russian roulette spares a path with more throughput. pbrt's threshold, one, adds more noise than it saves time.
-    pub(super) const ROULETTE_THROUGHPUT: f32 = 0.5;
+    const ROULETTE_THROUGHPUT: f32 = 0.5;
     /// Roulette spares a light sample whose BSDF density, times its MIS weight, is higher. In 1/sr; a fifth of a
     /// diffuse surface's greatest density.
     const SHADOW_ROULETTE_PDF: f32 = 1.0 / 16.0;
@@ -120,7 +121,7 @@ impl Path {
             wavelength: film.wavelength,
             wavelengths: Wavelengths::sample(film.wavelength),
             medium: scene.camera().medium,
-            eta_scale: 1.0 / weight.max(1e-20),
+            importance: 1.0 / weight.max(1e-20),
             last_pdf: 0.0,
             last_position: origin,
             last_normal: 0,
@@ -279,7 +280,7 @@ impl Path {
     #[inline(always)]
     pub(super) fn follow(&mut self, scene: Scene, scatterer: &impl Scatterer, sample: &BsdfSample) {
         self.throughput *= sample.weight;
-        self.eta_scale *= sqr(sample.eta);
+        self.importance *= sqr(sample.eta);
         self.medium = scatterer.medium_towards(sample.direction, self.medium);
         self.ray.origin = scatterer.ray_origin(sample.direction);
         self.ray.direction = sample.direction;
@@ -308,17 +309,11 @@ impl Path {
     #[inline(always)]
     pub(super) fn survives_roulette(&mut self, u: f32) -> bool {
         let strength = self.throughput.max_element();
-        let survival = self.survival(strength);
+        let relative = strength * self.importance * (1.0 / Self::ROULETTE_THROUGHPUT);
+        let survival = if self.status.depth() > 1 { relative.min(1.0) } else { 1.0 };
         self.throughput *= 1.0 / survival;
         // A path whose throughput is NaN survives, so that the film counts it as a dropped sample.
-        u < survival && strength * self.eta_scale != 0.0
-    }
-
-    /// The chance that plain roulette gives a path whose greatest throughput is `strength`.
-    #[inline(always)]
-    pub(super) fn survival(&self, strength: f32) -> f32 {
-        let relative = strength * self.eta_scale * (1.0 / Self::ROULETTE_THROUGHPUT);
-        if self.status.depth() > 1 { relative.min(1.0) } else { 1.0 }
+        u < survival && strength * self.importance != 0.0
     }
 
     /// Russian roulette on a light sample: its weight, or zero. Where the BSDF's density is low, a sample adds little

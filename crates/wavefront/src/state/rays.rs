@@ -22,7 +22,7 @@ struct Packed<T>(Vec3, T);
 #[repr(C, align(16))]
 struct History {
     wavelength: f32,
-    eta_scale: f32,
+    importance: f32,
     last_pdf: f32,
     last_normal: u32,
 }
@@ -109,7 +109,7 @@ impl Paths {
     pub fn read(&self, scene: Scene, batch: &Batch, index: u32) -> (Path, u32) {
         let ray = self.ray(scene, index);
         let sample = self.origins.read(index).1;
-        let History { wavelength, eta_scale, last_pdf, last_normal } = self.histories.read(index);
+        let History { wavelength, importance, last_pdf, last_normal } = self.histories.read(index);
         let path = Path {
             ray,
             throughput: self.throughputs.read(index),
@@ -118,7 +118,7 @@ impl Paths {
             wavelength,
             wavelengths: Wavelengths::sample(wavelength),
             medium: Extras::read(scene, self.extras, index).medium,
-            eta_scale,
+            importance,
             last_pdf,
             last_position: if Self::has_last_positions(scene) { self.last_positions.read(index).0 } else { ray.origin },
             last_normal,
@@ -128,11 +128,11 @@ impl Paths {
 
     #[inline(always)]
     pub fn write(&self, scene: Scene, index: u32, path: &Path, sample: u32) {
-        let Path { ray, wavelength, eta_scale, last_pdf, last_normal, medium, .. } = *path;
+        let Path { ray, wavelength, importance, last_pdf, last_normal, medium, .. } = *path;
         self.origins.write(index, Packed(ray.origin, sample));
         self.directions.write(index, Packed(ray.direction, path.status));
         self.throughputs.write(index, path.throughput);
-        self.histories.write(index, History { wavelength, eta_scale, last_pdf, last_normal });
+        self.histories.write(index, History { wavelength, importance, last_pdf, last_normal });
         Extras { key: ray.key, time: ray.time, medium, wavelength }.write(scene, self.extras, index);
         if Self::has_last_positions(scene) {
             self.last_positions.write(index, Packed(path.last_position, 0));

@@ -48,7 +48,7 @@ impl LightPath {
             wavelength: film.wavelength,
             wavelengths,
             medium: if has_boundaries { emitted.medium } else { scene.camera().medium },
-            eta_scale: 1.0 / emitted.power.max_element().max(1e-30),
+            importance: 1.0 / emitted.power.max_element().max(1e-30),
             last_pdf: 0.0,
             last_position: emitted.origin,
             last_normal: pack_normal(emitted.normal),

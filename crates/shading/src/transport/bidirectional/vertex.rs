@@ -162,7 +162,7 @@ impl Path {
         let eta = if transport == Transport::Radiance { sample.eta } else { 1.0 };
         self.follow(scene, vertex, &BsdfSample { eta, ..sample });
         if is_behind_glass {
-            self.eta_scale = 1.0 / self.throughput.max_element().max(1e-20);
+            self.importance = 1.0 / self.throughput.max_element().max(1e-20);
         }
         self.survives_roulette(roulette_u).then_some(ahead)
     }

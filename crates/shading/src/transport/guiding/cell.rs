@@ -20,7 +20,7 @@ const LOW_NOISE: f32 = 0.25;
 /// Roulette starts from this many visits that behaved as plain roulette expects.
 const PRIOR_VISITS: f32 = 50.0;
 /// The shares of a path's time that the rest of it takes, and that one light sample does.
-const PATH_COST: f32 = 0.55;
+const PATH_COST: f32 = 0.35;
 const LIGHT_COST: f32 = 0.12;
 
 /// The words of a cell's sums. After these come its bins.
@@ -33,10 +33,22 @@ impl CellSums {
     /// The second moments of what the rest of the path and what the light sample added, per throughput.
     pub const PATH_MOMENT: u32 = 2;
     pub const LIGHT_MOMENT: u32 = 3;
-    pub const FIRST_BIN: u32 = 4;
+    /// One over the squared brightness of each visitor's pixel.
+    pub const IMPORTANCE_MOMENT: u32 = 4;
+    pub const FIRST_BIN: u32 = 5;
     pub const WORDS: u32 = Self::FIRST_BIN + BINS;
     /// Moments and bins are summed as integers, in steps of this.
     pub const MOMENT_UNIT: f32 = 1.0 / (1 << 24) as f32;
+}
+
+/// What roulette knows of a cell. All are zero in one that has learnt nothing.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Worth {
+    /// Times a typical visitor's throughput, the chance that it should go on, and that it should sample a light.
+    pub path: f32,
+    pub light: f32,
+    /// One over the brightness of that visitor's pixel.
+    pub importance: f32,
 }
 
 /// A run of floats in the guide.
@@ -48,10 +60,11 @@ pub struct Cell<'a> {
 
 impl Cell<'_> {
     const GUIDED_SHARE: u32 = 0;
-    const PATH_VALUE: u32 = 1;
-    const LIGHT_VALUE: u32 = 2;
+    const PATH_WORTH: u32 = 1;
+    const LIGHT_WORTH: u32 = 2;
+    const IMPORTANCE: u32 = 3;
     /// The probability before each row, and then before each bin. Both end with one.
-    const ROWS: u32 = 3;
+    const ROWS: u32 = 4;
     const BINS: u32 = Self::ROWS + SIDE + 1;
     pub const FLOATS: u32 = (Self::BINS + BINS + 1).next_multiple_of(8);
 
@@ -66,11 +79,13 @@ impl Cell<'_> {
         self.at(Self::GUIDED_SHARE)
     }
 
-    /// Times a path's throughput, the chance that it should go on, and that it should sample a light. Zero in a cell
-    /// that has learnt nothing.
     #[inline(always)]
-    pub(super) fn values(&self) -> [f32; 2] {
-        [self.at(Self::PATH_VALUE), self.at(Self::LIGHT_VALUE)]
+    pub(super) fn worth(&self) -> Worth {
+        Worth {
+            path: self.at(Self::PATH_WORTH),
+            light: self.at(Self::LIGHT_WORTH),
+            importance: self.at(Self::IMPORTANCE),
+        }
     }
 
     #[inline(always)]
@@ -106,12 +121,13 @@ impl Cell<'_> {
         let visits = sum(CellSums::VISITS);
         let finds = sum(CellSums::FINDS);
         // A term that takes the share `cost` of a path's time deserves the chance √(moment / (cost × noise)).
-        let value = |moment: u32, cost: f32, prior: f32| {
+        let worth = |moment: u32, cost: f32, prior: f32| {
             let learnt = sum(moment) * CellSums::MOMENT_UNIT / (cost * noise);
             if visits > 0.0 { sqrt((learnt + sqr(prior) * PRIOR_VISITS) / (visits + PRIOR_VISITS)) } else { 0.0 }
         };
-        write(Self::PATH_VALUE, value(CellSums::PATH_MOMENT, PATH_COST, 2.0));
-        write(Self::LIGHT_VALUE, value(CellSums::LIGHT_MOMENT, LIGHT_COST, 8.0));
+        write(Self::PATH_WORTH, worth(CellSums::PATH_MOMENT, PATH_COST, 2.0));
+        write(Self::LIGHT_WORTH, worth(CellSums::LIGHT_MOMENT, LIGHT_COST, 8.0));
+        write(Self::IMPORTANCE, sqrt(sum(CellSums::IMPORTANCE_MOMENT) * CellSums::MOMENT_UNIT / visits.max(1.0)));
 
         let weight = |bin: u32| blurred(&sum, bin);
         let total: f32 = if finds > 0.0 { (0..BINS).map(weight).sum() } else { 0.0 };

@@ -1,8 +1,8 @@
 //! Path guiding: directions and Russian roulette that have been learnt from earlier paths.
 //!
-//! Space is cut into cells. Each has a histogram of directions that follows what they add to the picture, relative to the
-//! pixel's brightness (Müller et al. 2017; Rath et al. 2020), and two factors for roulette by expected contribution: one for the path and
-//! one for its light sample (Rath et al. 2022). The guide only changes the noise. Any guide gives the same picture.
+//! Space is cut into cells. Each has a histogram of directions that follows what they add to the picture, relative to
+//! the pixel's brightness (Müller et al. 2017; Rath et al. 2020). It also has the factors for roulette by expected
+//! contribution (Rath et al. 2022). The guide only changes the noise. Any guide gives the same picture.
 
 mod cell;
 mod grid;

@@ -1,5 +1,6 @@
 //! A scattering event that follows the guide.
 
+use super::cell::Worth;
 use super::{Cell, Guide};
 use crate::Scene;
 use crate::bsdf::{BsdfSample, BsdfValue};
@@ -78,10 +79,10 @@ pub struct Record {
 /// Roulette never gives less, since a cell may have missed a rare, bright path.
 const LEAST_CHANCE: f32 = 0.15;
 
-/// What roulette gives a path of this throughput, for a cell's value. Without one, the path is spared.
+/// What roulette gives a term that is worth this much of its cost.
 #[inline(always)]
-fn chance(value: f32, throughput: f32) -> f32 {
-    if value > 0.0 { clamp(value * throughput, LEAST_CHANCE, 1.0) } else { 1.0 }
+fn chance(worth: f32) -> f32 {
+    clamp(worth, LEAST_CHANCE, 1.0)
 }
 
 impl Path {
@@ -98,12 +99,12 @@ impl Path {
         let receiver = scatterer.receiver(scene);
         let wide_share = scatterer.wide_share(scene);
         let cell = (wide_share > 0.0 && guide.grid.cells > 0).then(|| guide.cell(scene, &receiver));
-        let [path_value, light_value] = cell.map_or([0.0; 2], |cell| cell.values());
+        let worth = self.own_worth(cell.map_or(Worth::default(), |cell| cell.worth()));
         let key = self.key(Purpose::Guide);
 
         let arriving = self.throughput.max_element();
         let light_u = self.random.draw(scene, self.dimensions(Purpose::Light));
-        let light_chance = chance(light_value, arriving);
+        let light_chance = if worth.light > 0.0 { chance(worth.light * arriving) } else { 1.0 };
         if unit_float(key) < light_chance {
             self.sample_light(scene, scatterer, &receiver, light_u.xyz(), 1.0 / light_chance, connect);
         }
@@ -113,8 +114,9 @@ impl Path {
         let mut survives = false;
         if let Some(direction) = self.guided_direction(scene, cell, scatterer, wide_share) {
             self.follow(scene, scatterer, &direction.sample);
+            self.importance = worth.importance;
             let strength = self.throughput.max_element();
-            let survival = self.reweigh(&direction, path_value);
+            let survival = self.reweigh(&direction, worth.path);
             survives = light_u.w < survival && strength != 0.0;
             vertex = Record { bin: direction.bin, path_weight: survival / sqr(strength), ..vertex };
         }
@@ -124,19 +126,28 @@ impl Path {
         survives
     }
 
+    /// A cell's worth to this path's pixel, which is taken to be as bright as those that see its first rough surface.
+    #[inline(always)]
+    fn own_worth(&self, typical: Worth) -> Worth {
+        let importance = if self.status.had_non_specular_bounce() { self.importance } else { typical.importance };
+        let is_known = importance > 0.0 && typical.importance > 0.0;
+        let ratio = if is_known { importance / typical.importance } else { 1.0 };
+        Worth { path: typical.path * ratio, light: typical.light * ratio, importance }
+    }
+
     /// After `follow`: corrects for the direction's true density and for roulette, whose chance it returns. Roulette
     /// judges a path by what the surface took from it, and not by the luck of its direction.
     #[inline(always)]
-    fn reweigh(&mut self, Direction { sample, pdf, .. }: &Direction, path_value: f32) -> f32 {
-        let strength = self.throughput.max_element();
+    fn reweigh(&mut self, Direction { sample, pdf, .. }: &Direction, worth: f32) -> f32 {
+        let survival = if self.status.depth() <= 1 {
+            1.0
+        } else if worth > 0.0 && sample.pdf > 0.0 {
+            chance(worth * self.throughput.max_element())
+        } else {
+            // Without a cell, the path is taken to have been just worth its cost before this bounce.
+            (sample.weight.max_element() * sqr(sample.eta)).min(1.0)
+        };
         let favour = if sample.pdf > 0.0 { pdf / sample.pdf } else { 1.0 };
-        let mut survival = self.survival(strength);
-        if path_value > 0.0 && sample.pdf > 0.0 {
-            survival = if self.status.depth() > 1 { chance(path_value, strength) } else { 1.0 };
-            // Plain roulette, at later vertices without a cell, takes the path as just worth its cost.
-            self.eta_scale = Self::ROULETTE_THROUGHPUT * survival / strength;
-        }
-        self.eta_scale *= favour;
         self.throughput *= 1.0 / (favour * survival);
         survival
     }
