@@ -76,7 +76,7 @@ impl<T: Copy> Column<T> {
 /// to the scene.
 #[cfg(target_arch = "nvptx64")]
 impl<T: Copy> Column<T> {
-    const WIDTH: usize = if align_of::<T>() >= 16 { 16 } else { 4 };
+    const WIDTH: usize = if align_of::<T>() >= 16 { 16 } else { align_of::<T>() };
 
     #[inline(always)]
     pub fn read(self, index: u32) -> T {
@@ -92,6 +92,10 @@ impl<T: Copy> Column<T> {
                     asm!("ld.global.cs.v4.b32 {{{}, {}, {}, {}}}, [{}];", out(reg32) a, out(reg32) b, out(reg32) c,
                         out(reg32) d, in(reg64) from, options(pure, readonly, nostack));
                     to.cast::<[u32; 4]>().write([a, b, c, d]);
+                } else if Self::WIDTH == 8 {
+                    asm!("ld.global.v2.b32 {{{}, {}}}, [{}];", out(reg32) a, out(reg32) b, in(reg64) from,
+                        options(pure, readonly, nostack));
+                    to.cast::<[u32; 2]>().write([a, b]);
                 } else {
                     asm!("ld.global.b32 {}, [{}];", out(reg32) a, in(reg64) from, options(pure, readonly, nostack));
                     to.cast::<u32>().write(a);
@@ -114,6 +118,9 @@ impl<T: Copy> Column<T> {
                     let [a, b, c, d] = from.cast::<[u32; 4]>().read();
                     asm!("st.global.cs.v4.b32 [{}], {{{}, {}, {}, {}}};", in(reg64) to, in(reg32) a, in(reg32) b,
                         in(reg32) c, in(reg32) d, options(nostack));
+                } else if Self::WIDTH == 8 {
+                    let [a, b] = from.cast::<[u32; 2]>().read();
+                    asm!("st.global.v2.b32 [{}], {{{}, {}}};", in(reg64) to, in(reg32) a, in(reg32) b, options(nostack));
                 } else {
                     asm!("st.global.b32 [{}], {};", in(reg64) to, in(reg32) from.cast::<u32>().read(), options(nostack));
                 }

@@ -9,7 +9,7 @@ use whitecap_shading::spectrum::Spectrum;
 use whitecap_shading::texture::TextureContext;
 use whitecap_shading::transport::guiding::Guidable;
 use whitecap_shading::transport::{FilmSample, MediumScatterer, Path, Shadow, SurfaceScatterer};
-use whitecap_shading::{Features, Scene};
+use whitecap_shading::{Features, NONE, Scene};
 
 /// One thread: closes the last round's queues, and makes room for as many new paths as have ended.
 #[inline(always)]
@@ -95,7 +95,7 @@ pub fn sample_medium(scene: Scene, wave: &Wave, index: u32) {
     if flight.emitted != Spectrum::ZERO && !wave.batch.is_from_lights(scene) {
         wave.add_radiance(wave.entry(sample, &path), flight.emitted);
     }
-    wave.paths.throughputs.write(index, path.throughput);
+    wave.paths.write_weights(index, &path, sample);
     if let Some(t) = flight.scattered_at {
         wave.hits.write(scene, index, &Hit { t, primitive: Hits::IN_MEDIUM, ..Hit::MISS });
     }
@@ -135,11 +135,12 @@ impl<F: Fn(u32, &Path, Option<&SurfaceScatterer>)> Observer for F {}
 pub fn shade(scene: Scene, wave: &Wave, nth: u32, observe: impl Observer) {
     let index = queued(wave, nth);
     let hit = wave.hits.read(scene, index);
-    let (mut path, sample) = wave.paths.read(scene, &wave.batch, index);
+    let (mut path, sample) = wave.paths.read_arrival(scene, &wave.batch, index);
     if path.throughput == Spectrum::ZERO {
         return;
     }
     if hit.is_miss() {
+        let path = wave.paths.with_departure(scene, index, path);
         observe(sample, &path, None);
         if scene.has(Features::SKY_HITS) {
             wave.add_radiance(wave.entry(sample, &path), path.sky_light(scene));
@@ -150,14 +151,24 @@ pub fn shade(scene: Scene, wave: &Wave, nth: u32, observe: impl Observer) {
             wave.push_survivor(scene, &path, sample);
         }
     } else if scene.has(Features::SURFACE_HITS) {
-        shade_surface(scene, wave, &mut path, &hit, sample, observe);
+        shade_surface(scene, wave, &mut path, &hit, index, sample, observe);
     }
 }
 
 #[inline(always)]
-fn shade_surface(scene: Scene, wave: &Wave, path: &mut Path, hit: &Hit, sample: u32, observe: impl Observer) {
+fn shade_surface(
+    scene: Scene,
+    wave: &Wave,
+    path: &mut Path,
+    hit: &Hit,
+    index: u32,
+    sample: u32,
+    observe: impl Observer,
+) {
     let mut surface = Surface::new(scene, &path.ray, hit);
-    if let Some(radiance) = path.emitted_light(scene, &surface) {
+    if surface.light(scene) != NONE
+        && let Some(radiance) = wave.paths.with_departure(scene, index, *path).emitted_light(scene, &surface)
+    {
         wave.add_radiance(wave.entry(sample, path), radiance);
     }
     let context = TextureContext::new(scene, &surface, path.ray.time);
@@ -166,7 +177,7 @@ fn shade_surface(scene: Scene, wave: &Wave, path: &mut Path, hit: &Hit, sample: 
         path.cross_interface(&surface)
     } else if path.may_scatter(scene) {
         let scatterer = SurfaceScatterer::new(scene, path, &mut surface, material, &context);
-        observe(sample, path, Some(&scatterer));
+        observe(sample, &wave.paths.with_departure(scene, index, *path), Some(&scatterer));
         scatter(scene, wave, path, &scatterer, sample)
     } else {
         false

@@ -59,7 +59,7 @@ impl Launcher for GpuLauncher<'_> {
 
     fn start(&mut self, wave: &Wave) -> Result<()> {
         self.rounds = 0;
-        self.even_paths = wave.paths.throughputs.address(0);
+        self.even_paths = wave.paths.address();
         if self.programs.optix().is_some() {
             let odd = Wave { paths: wave.survivors, survivors: wave.paths, ..*wave };
             self.storage
@@ -73,7 +73,7 @@ impl Launcher for GpuLauncher<'_> {
     fn launch(&mut self, stage: Stage, wave: &Wave, items: u32) -> Result<()> {
         if let Some((tracer, program)) = self.programs.optix_program(stage) {
             let size = size_of::<OptixParameters>();
-            let is_odd = wave.paths.throughputs.address(0) != self.even_paths;
+            let is_odd = wave.paths.address() != self.even_paths;
             let parameters = self.storage.optix_parameters.address() + u64::from(is_odd) * size as u64;
             // SAFETY: `start` wrote the scene and this wave there, and the program stops at the wave's counts.
             unsafe { tracer.launch(program, parameters, size, items) }?;

@@ -6,6 +6,7 @@
 
 mod counters;
 mod rays;
+pub mod spectrum;
 mod subpaths;
 mod wave;
 

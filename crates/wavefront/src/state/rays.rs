@@ -1,5 +1,8 @@
 //! The columns that hold paths, their hits and their shadow rays.
 
+#![cfg_attr(not(target_arch = "nvptx64"), expect(clippy::useless_conversion, reason = "only the GPU packs spectra"))]
+
+use super::spectrum::StoredSpectrum;
 use super::subpaths::Subpath;
 use crate::batch::Batch;
 #[cfg(not(target_arch = "nvptx64"))]
@@ -8,8 +11,8 @@ use crate::column::Column;
 use glam::Vec3;
 use whitecap_shading::material::SubsurfaceEntry;
 use whitecap_shading::ray::{Hit, Ray};
-use whitecap_shading::spectrum::{Spectrum, Wavelengths};
-use whitecap_shading::transport::{Path, Shadow, Status};
+use whitecap_shading::spectrum::Wavelengths;
+use whitecap_shading::transport::{FilmSample, Path, Shadow, Status};
 use whitecap_shading::{Features, NONE, Scene};
 
 /// A vector, and a word that fills the rest of its 16 bytes.
@@ -20,11 +23,13 @@ struct Packed<T>(Vec3, T);
 /// See the fields of `Path`.
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
-struct History {
-    wavelength: f32,
+struct Weights {
+    throughput: StoredSpectrum,
     importance: f32,
-    last_pdf: f32,
-    last_normal: u32,
+    /// The sample's number in the batch.
+    sample: u32,
+    #[cfg(not(target_arch = "nvptx64"))]
+    padding: [u32; 2],
 }
 
 /// What only some scenes' rays carry.
@@ -45,24 +50,17 @@ impl Extras {
     fn read(scene: Scene, column: Column<Self>, index: u32) -> Self {
         if scene.has(Self::NEEDED_BY) { column.read(index) } else { Self::UNUSED }
     }
-
-    #[inline(always)]
-    fn write(self, scene: Scene, column: Column<Self>, index: u32) {
-        if scene.has(Self::NEEDED_BY) {
-            column.write(index, self);
-        }
-    }
 }
 
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Paths {
-    /// With the sample's number in the batch.
-    origins: Column<Packed<u32>>,
+    /// With the density of the last scattering event.
+    origins: Column<Packed<f32>>,
     directions: Column<Packed<Status>>,
-    pub throughputs: Column<Spectrum>,
-    histories: Column<History>,
+    weights: Column<Weights>,
     extras: Column<Extras>,
+    last_normals: Column<u32>,
     /// Without interfaces or curves, a path last scattered at its ray's origin.
     last_positions: Column<Packed<u32>>,
     pub subsurface_entries: Column<SubsurfaceEntry>,
@@ -70,7 +68,12 @@ pub struct Paths {
 }
 
 impl Paths {
+    /// Any other path draws its wavelengths again, which is quicker than loading them.
+    const EXTRAS_NEEDED_BY: Features = Features::union([Extras::NEEDED_BY, Features::BIDIRECTIONAL]);
+    const LAST_NORMALS_NEEDED_BY: Features = Features::union([Features::LIGHT_TREE, Features::BIDIRECTIONAL]);
     const LAST_POSITIONS_NEEDED_BY: Features = Features::union([Features::INTERFACE, Features::CURVES]);
+    /// Without these, only a path that has met a light needs to know where it came from.
+    const DEPARTURES_NEEDED_BY: Features = Features::union([Features::SHAPES, Features::MEDIA, Features::INTERFACE]);
 
     /// Room for `len` paths of a scene with these features.
     #[cfg(not(target_arch = "nvptx64"))]
@@ -78,13 +81,18 @@ impl Paths {
         Self {
             origins: arena.column(len),
             directions: arena.column(len),
-            throughputs: arena.column(len),
-            histories: arena.column(len),
-            extras: arena.column_if(features.intersects(Extras::NEEDED_BY), len),
+            weights: arena.column(len),
+            extras: arena.column_if(features.intersects(Self::EXTRAS_NEEDED_BY), len),
+            last_normals: arena.column_if(features.intersects(Self::LAST_NORMALS_NEEDED_BY), len),
             last_positions: arena.column_if(features.intersects(Self::LAST_POSITIONS_NEEDED_BY), len),
             subsurface_entries: arena.column_if(features.intersects(Features::SUBSURFACE), len),
             subpaths: arena.column_if(features.intersects(Features::BIDIRECTIONAL), len),
         }
+    }
+
+    /// Tells a wave's paths from its survivors.
+    pub fn address(&self) -> u64 {
+        self.origins.address(0)
     }
 
     #[inline(always)]
@@ -107,41 +115,78 @@ impl Paths {
     /// The path, and its sample's number.
     #[inline(always)]
     pub fn read(&self, scene: Scene, batch: &Batch, index: u32) -> (Path, u32) {
-        let ray = self.ray(scene, index);
-        let sample = self.origins.read(index).1;
-        let History { wavelength, importance, last_pdf, last_normal } = self.histories.read(index);
-        let path = Path {
-            ray,
-            throughput: self.throughputs.read(index),
-            status: self.status(index),
-            random: batch.locate(scene, sample).1,
-            wavelength,
-            wavelengths: Wavelengths::sample(wavelength),
-            medium: Extras::read(scene, self.extras, index).medium,
-            importance,
-            last_pdf,
-            last_position: if Self::has_last_positions(scene) { self.last_positions.read(index).0 } else { ray.origin },
-            last_normal,
-        };
-        (path, sample)
+        let (path, sample) = self.read_arrival(scene, batch, index);
+        (self.with_departure(scene, index, path), sample)
     }
 
+    /// The same, but it may lack the ray's origin and the last scattering event.
     #[inline(always)]
-    pub fn write(&self, scene: Scene, index: u32, path: &Path, sample: u32) {
-        let Path { ray, wavelength, importance, last_pdf, last_normal, medium, .. } = *path;
-        self.origins.write(index, Packed(ray.origin, sample));
-        self.directions.write(index, Packed(ray.direction, path.status));
-        self.throughputs.write(index, path.throughput);
-        self.histories.write(index, History { wavelength, importance, last_pdf, last_normal });
-        Extras { key: ray.key, time: ray.time, medium, wavelength }.write(scene, self.extras, index);
-        if Self::has_last_positions(scene) {
-            self.last_positions.write(index, Packed(path.last_position, 0));
+    pub fn read_arrival(&self, scene: Scene, batch: &Batch, index: u32) -> (Path, u32) {
+        let Weights { throughput, importance, sample, .. } = self.weights.read(index);
+        let Packed(direction, status) = self.directions.read(index);
+        let random = batch.locate(scene, sample).1;
+        let Extras { key, time, medium, wavelength } = match scene.has(Self::EXTRAS_NEEDED_BY) {
+            true => self.extras.read(index),
+            false => Extras { wavelength: FilmSample::new(scene, random).wavelength, ..Extras::UNUSED },
+        };
+        let path = Path {
+            ray: Ray { origin: Vec3::NAN, direction, t_max: Ray::ENDLESS, time, key },
+            throughput: throughput.into(),
+            status,
+            random,
+            wavelength,
+            wavelengths: Wavelengths::sample(wavelength),
+            medium,
+            importance,
+            last_pdf: f32::NAN,
+            last_position: Vec3::NAN,
+            last_normal: 0,
+        };
+        (if scene.has(Self::DEPARTURES_NEEDED_BY) { self.with_departure(scene, index, path) } else { path }, sample)
+    }
+
+    /// Fills in what `read_arrival` left out.
+    #[inline(always)]
+    pub fn with_departure(&self, scene: Scene, index: u32, path: Path) -> Path {
+        let Packed(origin, last_pdf) = self.origins.read(index);
+        let has_position = scene.has(Self::LAST_POSITIONS_NEEDED_BY);
+        Path {
+            ray: Ray { origin, ..path.ray },
+            last_pdf,
+            last_position: if has_position { self.last_positions.read(index).0 } else { origin },
+            last_normal: if scene.has(Self::LAST_NORMALS_NEEDED_BY) { self.last_normals.read(index) } else { 0 },
+            ..path
         }
     }
 
     #[inline(always)]
-    fn has_last_positions(scene: Scene) -> bool {
-        scene.has(Self::LAST_POSITIONS_NEEDED_BY)
+    pub fn write(&self, scene: Scene, index: u32, path: &Path, sample: u32) {
+        let Path { ray, wavelength, medium, .. } = *path;
+        self.origins.write(index, Packed(ray.origin, path.last_pdf));
+        self.directions.write(index, Packed(ray.direction, path.status));
+        self.write_weights(index, path, sample);
+        if scene.has(Self::EXTRAS_NEEDED_BY) {
+            self.extras.write(index, Extras { key: ray.key, time: ray.time, medium, wavelength });
+        }
+        if scene.has(Self::LAST_NORMALS_NEEDED_BY) {
+            self.last_normals.write(index, path.last_normal);
+        }
+        if scene.has(Self::LAST_POSITIONS_NEEDED_BY) {
+            self.last_positions.write(index, Packed(path.last_position, 0));
+        }
+    }
+
+    /// Enough for a path of which only the throughput has changed.
+    #[inline(always)]
+    pub fn write_weights(&self, index: u32, path: &Path, sample: u32) {
+        let weights = Weights {
+            throughput: path.throughput.into(),
+            importance: path.importance,
+            sample,
+            #[cfg(not(target_arch = "nvptx64"))]
+            padding: [0; 2],
+        };
+        self.weights.write(index, weights);
     }
 }
 
@@ -190,7 +235,7 @@ pub struct Shadows {
     origins: Column<Packed<u32>>,
     /// With `t_max`.
     directions: Column<Packed<f32>>,
-    radiances: Column<Spectrum>,
+    radiances: Column<StoredSpectrum>,
     extras: Column<Extras>,
 }
 
@@ -212,7 +257,7 @@ impl Shadows {
         let Packed(direction, t_max) = self.directions.read(index);
         let Extras { key, time, medium, wavelength } = Extras::read(scene, self.extras, index);
         let ray = Ray { origin, direction, t_max, time, key };
-        (Shadow { ray, radiance: self.radiances.read(index), medium, wavelength }, sample)
+        (Shadow { ray, radiance: self.radiances.read(index).into(), medium, wavelength }, sample)
     }
 
     #[inline(always)]
@@ -220,7 +265,9 @@ impl Shadows {
         let Shadow { ray, radiance, medium, wavelength } = *shadow;
         self.origins.write(index, Packed(ray.origin, sample));
         self.directions.write(index, Packed(ray.direction, ray.t_max));
-        self.radiances.write(index, radiance);
-        Extras { key: ray.key, time: ray.time, medium, wavelength }.write(scene, self.extras, index);
+        self.radiances.write(index, radiance.into());
+        if scene.has(Extras::NEEDED_BY) {
+            self.extras.write(index, Extras { key: ray.key, time: ray.time, medium, wavelength });
+        }
     }
 }
