@@ -167,14 +167,21 @@ impl Adaptive {
 
     /// Once the samples before the index `taken` are taken.
     pub fn progress(&self, taken: u32) -> NoiseProgress {
-        let mean =
-            |value: &dyn Fn(&Pixel) -> f64| self.pixels.iter().map(value).sum::<f64>() / self.pixels.len() as f64;
-        let squared_noise = mean(&|pixel| f64::from(pixel.variance) / f64::from(pixel.end.min(taken)));
+        let mut squared_noise = 0.0;
+        let mut done = 0.0;
+        let mut samples = 0.0;
+        for pixel in &self.pixels {
+            let count = pixel.end.min(taken);
+            squared_noise += f64::from(pixel.variance / count as f32);
+            done += f64::from(pixel.end <= taken);
+            samples += f64::from(count);
+        }
+        let pixels = self.pixels.len() as f64;
         NoiseProgress {
             level: self.level,
-            reached: (taken >= 2 * FIRST_MEANS).then_some(squared_noise.sqrt() as f32),
-            share_done: mean(&|pixel| f64::from(pixel.end <= taken)) as f32,
-            mean_samples: mean(&|pixel| pixel.end.min(taken).into()),
+            reached: (taken >= 2 * FIRST_MEANS).then_some((squared_noise / pixels).sqrt() as f32),
+            share_done: (done / pixels) as f32,
+            mean_samples: samples / pixels,
         }
     }
 }

@@ -42,7 +42,8 @@ pub struct Storage {
     sum_count: usize,
     layer_sum_count: usize,
     /// See `Backend::choose_pixels`.
-    chosen: Option<Buffer>,
+    chosen: Buffer,
+    chosen_count: usize,
     /// The samples of the image that the wavefront was sized for.
     job: u64,
 }
@@ -74,7 +75,8 @@ impl Storage {
             mirror: None,
             sum_count: 0,
             layer_sum_count: 0,
-            chosen: None,
+            chosen: device.alloc("film", 0)?,
+            chosen_count: 0,
             job,
         })
     }
@@ -97,23 +99,24 @@ impl Storage {
         }
         self.sum_count = sum_count;
         self.layer_sum_count = layer_sum_count(view);
-        self.chosen = None;
+        self.chosen_count = 0;
         self.geometry_queues.refill(&plan.geometry_queues)?;
         self.sums.zero(0..self.sums.len())?;
         self.sums.write(0, earlier.unwrap_or_default())
     }
 
     pub fn choose_pixels(&mut self, device: &Device, pixels: &[u32]) -> Result<()> {
-        self.chosen = None;
-        if !pixels.is_empty() {
-            self.chosen.insert(device.alloc("film", size_of_val(pixels))?).write(0, pixels)?;
+        // The list mostly shrinks, and allocating takes as long as a small pass.
+        if self.chosen.len() < size_of_val(pixels) {
+            self.chosen = device.alloc("film", size_of_val(pixels))?;
         }
-        Ok(())
+        self.chosen_count = pixels.len();
+        self.chosen.write(0, pixels)
     }
 
     /// How many pixels a pass takes.
     pub fn pixel_count(&self, film: &Film) -> u32 {
-        self.chosen.as_ref().map_or(film.pixel_count(), |list| (list.len() / size_of::<u32>()) as u32)
+        if self.chosen_count > 0 { self.chosen_count as u32 } else { film.pixel_count() }
     }
 
     /// # Safety
@@ -124,10 +127,7 @@ impl Storage {
         // read it.
         unsafe {
             let film = Column::<f64>::new(self.sums.address(), self.sums.len() / size_of::<f64>());
-            let chosen = self
-                .chosen
-                .as_ref()
-                .map_or(Table::new(&[]), |list| Table::from_address(list.address(), list.len() / size_of::<u32>()));
+            let chosen = Table::from_address(self.chosen.address(), self.chosen_count);
             Wave {
                 batch: batch.among(chosen),
                 sums: film,
