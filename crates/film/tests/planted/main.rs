@@ -4,7 +4,7 @@
 
 mod changes;
 
-use changes::{CHANGES, independent_sampler};
+use changes::{CHANGES, Change, independent_sampler};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -64,8 +64,9 @@ impl Scene {
             trials.unchanged.push(Unchanged { row, verdict, noise_ratio: noise::ratio(image, &reference) });
         };
         let seeds = (1..=OTHER_SEEDS)
+            .into_par_iter()
             .map(|seed| self.render(&format!("seed-{seed}"), &self.text, &format!("--cpu --seed {seed}")));
-        let seeds = Vec::from_iter(seeds);
+        let seeds: Vec<_> = seeds.collect();
         seeds.iter().for_each(|image| judge_unchanged("Another seed", image));
         judge_unchanged("--wavefront", &self.render("wavefront", &self.text, "--wavefront"));
         judge_unchanged("4 samples", &self.render("few", &self.text, "--cpu --spp 4"));
@@ -76,18 +77,18 @@ impl Scene {
         // As if it came from another back end, whose rounding is unknown.
         let mut foreign = reference.clone();
         foreign.header.text.remove(Header::ARITHMETIC);
-        for (kind, (name, change)) in CHANGES.iter().enumerate() {
-            let Some(text) = change(&self.text) else { continue };
-            let image = self.render(&format!("change-{kind}"), &text, "--cpu");
+        let plant = |(kind, (name, change)): (usize, &(&str, Change))| {
+            let image = self.render(&format!("change-{kind}"), &change(&self.text)?, "--cpu");
             if image.colours() == reference.colours() {
-                continue;
+                return None;
             }
             let verdicts = [&reference, &foreign, &seeds[0]].map(|reference| judge(&image, reference));
             if verdicts[0].same() {
                 println!("missed: {}, {name}: {}, with a score of {:.2}", self.name, verdicts[0], verdicts[0].score);
             }
-            trials.planted.push(Planted { kind, caught: verdicts.map(|verdict| !verdict.same()) });
-        }
+            Some(Planted { kind, caught: verdicts.map(|verdict| !verdict.same()) })
+        };
+        trials.planted = CHANGES.par_iter().enumerate().filter_map(plant).collect();
         trials
     }
 }
