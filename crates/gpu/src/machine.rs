@@ -54,6 +54,8 @@ pub struct Version(pub u32, pub u32);
 pub const OLDEST_CARD: Version = Version(5, 0);
 /// Driver release 460. The PTX needs only 11.0, but cudarc asks a question that came later.
 pub const OLDEST_CUDA: Version = Version(11, 2);
+/// Driver release 525, the first with `cuLibraryLoadData`.
+pub const OLDEST_CUDA_FOR_LIBRARIES: Version = Version(12, 0);
 /// Driver release 535, the first with OptiX 8.0.
 pub const OLDEST_CUDA_FOR_OPTIX: Version = Version(12, 2);
 /// Driver release 580, the last for Maxwell, Pascal and Volta.

@@ -1,10 +1,11 @@
 //! PTX compiled by the driver for one card and one set of features, and the kernels in it.
 
 use crate::error::Failure;
+use crate::machine::OLDEST_CUDA_FOR_LIBRARIES;
 use crate::{Device, Ptx, Result};
 use cudarc::driver::result;
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUjit_option as JitOption};
-use std::ffi::{CString, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::Arc;
 use whitecap_shading::Features;
@@ -15,6 +16,8 @@ pub struct Module(Arc<Loaded>);
 struct Loaded {
     device: Device,
     handle: sys::CUmodule,
+    /// The module's owner, if it has one.
+    library: Option<sys::CUlibrary>,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -31,47 +34,20 @@ impl Module {
         features: Features,
         register_limit: Option<u32>,
     ) -> Result<Self> {
-        let mut text = ptx.for_card(kernel, features, device.card().compute_capability);
-        text.push('\0');
-        let mut errors = CompilerLog::new();
-        let mut notes = CompilerLog::new();
-        let number = |value: usize| without_provenance_mut::<c_void>(value);
-        let mut options = vec![
-            (JitOption::CU_JIT_ERROR_LOG_BUFFER, errors.as_mut_ptr().cast()),
-            (JitOption::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, number(CompilerLog::CAPACITY)),
-            (JitOption::CU_JIT_INFO_LOG_BUFFER, notes.as_mut_ptr().cast()),
-            (JitOption::CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, number(CompilerLog::CAPACITY)),
-        ];
-        options.extend(register_limit.map(|limit| (JitOption::CU_JIT_MAX_REGISTERS, number(limit as usize))));
-        let (mut names, mut values): (Vec<_>, Vec<_>) = options.into_iter().unzip();
-
-        let mut handle = null_mut();
-        // SAFETY: the text ends in a zero, the arrays have the count given, and the logs have the size given.
-        let load = |_| unsafe {
-            Ok(sys::cuModuleLoadDataEx(
-                &mut handle,
-                text.as_ptr().cast(),
-                names.len() as u32,
-                names.as_mut_ptr(),
-                values.as_mut_ptr(),
-            ))
+        let text = ptx.for_card(kernel, features, device.card().compute_capability);
+        let text = CString::new(text).expect("PTX has no zero");
+        let loaded = match Loaded::as_library(device, &text, register_limit)? {
+            Some(loaded) => loaded,
+            None => Loaded::as_module(device, &text, register_limit, ptx)?,
         };
-        let code = device.call("loading kernels", load)?;
-        let log = &format!("{}\n{}", errors.text(), notes.text());
-        // These codes are the compiler's. Others, such as a lack of memory, are the card's.
-        if matches!(code as u32, 200..=303) {
-            let failure = Failure::Compilation { by: "the driver", code: code as u32, ptx, card: device.card(), log };
-            return Err(failure.explain(device.machine()));
-        }
-        device.call("loading kernels", |_| code.result())?;
         device.count(|activity| activity.compilations += 1);
-        log::debug!("compiled `{kernel}`{}", log.trim_end());
-        Ok(Self(Arc::new(Loaded { device: device.clone(), handle })))
+        log::debug!("compiled `{kernel}`");
+        Ok(Self(Arc::new(loaded)))
     }
 
     /// Fills the start of the module's `params` block for later launches, and waits for the stream.
     pub fn set_params<T: Copy>(&self, params: &T) -> Result<()> {
-        let Loaded { device, handle } = &*self.0;
+        let Loaded { device, handle, .. } = &*self.0;
         let mut address = 0;
         let mut size = 0;
         // SAFETY: the module is loaded, and the outputs are live.
@@ -92,10 +68,80 @@ impl Module {
     }
 }
 
+impl Loaded {
+    /// The driver compiles libraries side by side, and modules one at a time with all other calls held up. `None` if it
+    /// has no libraries, or refuses this one: `as_module` finds out why.
+    fn as_library(device: &Device, text: &CStr, register_limit: Option<u32>) -> Result<Option<Self>> {
+        if device.machine().driver.as_ref().is_none_or(|driver| driver.cuda < OLDEST_CUDA_FOR_LIBRARIES) {
+            return Ok(None);
+        }
+        let (mut names, mut values): (Vec<_>, Vec<_>) = register_option(register_limit).into_iter().unzip();
+        let mut library = null_mut();
+        // SAFETY: the text ends in a zero, and the arrays have the count given.
+        let load = |_| unsafe {
+            let (names, values, count) = (names.as_mut_ptr(), values.as_mut_ptr(), names.len() as u32);
+            Ok(sys::cuLibraryLoadData(
+                &mut library,
+                text.as_ptr().cast(),
+                names,
+                values,
+                count,
+                null_mut(),
+                null_mut(),
+                0,
+            ))
+        };
+        if device.call("loading kernels", load)?.result().is_err() {
+            return Ok(None);
+        }
+        let mut loaded = Self { device: device.clone(), handle: null_mut(), library: Some(library) };
+        // SAFETY: the library is loaded, and its text and options are still there.
+        let compile = |_| Ok(unsafe { sys::cuLibraryGetModule(&mut loaded.handle, library) });
+        Ok(device.call("loading kernels", compile)?.result().is_ok().then_some(loaded))
+    }
+
+    fn as_module(device: &Device, text: &CStr, register_limit: Option<u32>, ptx: Ptx) -> Result<Self> {
+        let mut log = CompilerLog::new();
+        let mut notes = CompilerLog::new();
+        let log_options = [
+            (JitOption::CU_JIT_INFO_LOG_BUFFER, notes.as_mut_ptr().cast()),
+            (JitOption::CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, without_provenance_mut(CompilerLog::CAPACITY)),
+            (JitOption::CU_JIT_ERROR_LOG_BUFFER, log.as_mut_ptr().cast()),
+            (JitOption::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, without_provenance_mut(CompilerLog::CAPACITY)),
+        ];
+        let (mut names, mut values): (Vec<_>, Vec<_>) =
+            log_options.into_iter().chain(register_option(register_limit)).unzip();
+        let mut handle = null_mut();
+        // SAFETY: the text ends in a zero, the arrays have the count given, and the logs have the size given.
+        let load = |_| unsafe {
+            let (names, values, count) = (names.as_mut_ptr(), values.as_mut_ptr(), names.len() as u32);
+            Ok(sys::cuModuleLoadDataEx(&mut handle, text.as_ptr().cast(), count, names, values))
+        };
+        let code = device.call("loading kernels", load)?;
+        // These codes are the compiler's. Others, such as a lack of memory, are the card's.
+        if matches!(code as u32, 200..=303) {
+            let log = &format!("{}\n{}", log.text(), notes.text());
+            let failure = Failure::Compilation { by: "the driver", code: code as u32, ptx, card: device.card(), log };
+            return Err(failure.explain(device.machine()));
+        }
+        device.call("loading kernels", |_| code.result())?;
+        Ok(Self { device: device.clone(), handle, library: None })
+    }
+}
+
+fn register_option(limit: Option<u32>) -> Option<(JitOption, *mut c_void)> {
+    Some((JitOption::CU_JIT_MAX_REGISTERS, without_provenance_mut(limit? as usize)))
+}
+
 impl Drop for Loaded {
     fn drop(&mut self) {
         // SAFETY: no kernel refers to the module, and the stream is idle.
-        self.device.release(|| unsafe { result::module::unload(self.handle) });
+        self.device.release(|| unsafe {
+            match self.library {
+                Some(library) => sys::cuLibraryUnload(library),
+                None => sys::cuModuleUnload(self.handle),
+            }
+        });
     }
 }
 
