@@ -2,6 +2,7 @@
 //!
 //! The `exr` crate's own reader refuses a file with a deep part or a subsampled channel, though it can decompress them.
 
+use super::piz;
 use crate::Cause;
 use exr::block::chunk::{Chunk, CompressedBlock, TileCoordinates};
 use exr::meta::MetaData;
@@ -13,7 +14,6 @@ use std::sync::Mutex;
 
 const ODD_SAMPLING: &str = "its channels are subsampled in a way that Whitecap does not read";
 const DAMAGED: &str = "it is damaged or cut off";
-const NO_PANIC: &str = "copying a block does not panic";
 
 /// A file whose headers have been read.
 pub(super) struct File<'a> {
@@ -31,11 +31,8 @@ pub(super) struct Plane {
     bytes: Vec<u8>,
 }
 
-struct Block {
-    bounds: IntegerBounds,
-    /// Row by row, and in each row channel by channel.
-    bytes: Vec<u8>,
-}
+/// The rows of a plane, which threads fill a block at a time.
+type SharedRows<'a> = Vec<Mutex<&'a mut [u8]>>;
 
 impl Plane {
     pub fn of_floats(size: Vec2<usize>, values: &[f32]) -> Self {
@@ -61,6 +58,10 @@ impl Plane {
 
     pub fn floats(&self) -> Vec<f32> {
         (0..self.size.area()).into_par_iter().map(|index| self.sample(index).to_f32()).collect()
+    }
+
+    fn shared_rows(&mut self) -> SharedRows<'_> {
+        self.bytes.chunks_mut(self.size.x() * self.channel.sample_type.bytes_per_sample()).map(Mutex::new).collect()
     }
 
     /// One sample for each pixel, by linear interpolation. A stored sample lies on the first pixel that it stands for.
@@ -115,17 +116,21 @@ impl<'a> File<'a> {
                 bytes: vec![0; size.area() * channel.sample_type.bytes_per_sample()],
             }
         };
-        let planes = header.channels.list.iter().map(|channel| wanted(channel).then(|| blank(channel)));
-        let planes = Mutex::new(Vec::from_iter(planes));
-        tiles.par_iter().with_max_len(1).try_for_each(|&(tile, offset)| {
-            let block = self.block(part, tile, u64::from_le_bytes(*offset))?;
-            copy_block(&block, header, &mut planes.lock().expect(NO_PANIC));
-            Ok::<_, Cause>(())
-        })?;
-        Ok(planes.into_inner().expect(NO_PANIC).into_iter().flatten().map(Plane::at_every_pixel).collect())
+        let mut planes: Vec<_> =
+            header.channels.list.iter().map(|channel| wanted(channel).then(|| blank(channel))).collect();
+        let shared: Vec<_> = planes.iter_mut().map(|plane| plane.as_mut().map(Plane::shared_rows)).collect();
+        let read = |&(tile, offset): &(_, &[u8; 8])| self.read_block(part, tile, u64::from_le_bytes(*offset), &shared);
+        tiles.par_iter().with_max_len(1).try_for_each(read)?;
+        Ok(planes.into_iter().flatten().map(Plane::at_every_pixel).collect())
     }
 
-    fn block(&self, part: usize, tile: TileCoordinates, offset: u64) -> Result<Block, Cause> {
+    fn read_block(
+        &self,
+        part: usize,
+        tile: TileCoordinates,
+        offset: u64,
+        planes: &[Option<SharedRows>],
+    ) -> Result<(), Cause> {
         let header = &self.meta.headers[part];
         let mut stored = self.bytes.get(offset as usize..).ok_or(DAMAGED)?;
         let chunk = Chunk::read(&mut stored, &self.meta).map_err(|_| DAMAGED)?;
@@ -138,48 +143,67 @@ impl<'a> File<'a> {
             _ => return Err(DAMAGED.into()),
         };
 
-        // The decompressors take a block's length from the bytes per pixel, which subsampling lowers.
         let bounds = header.get_absolute_block_pixel_coordinates(tile)?;
-        let length: usize = rows(bounds, header).map(|row| row.length).sum();
+        let mut rows: Vec<Row> = rows(bounds, header).collect();
+        let length: usize = rows.iter().map(|row| row.length).sum();
+        // A block that would have grown is stored as it is.
+        if header.compression == Compression::PIZ && compressed.len() != length {
+            let extents: Vec<_> = header.channels.list.iter().map(|channel| extent(channel, bounds)).collect();
+            let words = piz::decompress(&compressed, &extents).ok_or(DAMAGED)?;
+            rows.sort_by_key(|row| row.channel);
+            return copy_rows(bytemuck::cast_slice(&words), &rows, planes);
+        }
+
+        // The `exr` crate takes a block's length from the bytes per pixel, which subsampling lowers.
         if !length.is_multiple_of(bounds.size.area()) {
             return Err(ODD_SAMPLING.into());
         }
         let mut header = header.clone();
         header.channels.bytes_per_pixel = length / bounds.size.area();
-        let bytes = header.compression.decompress_image_section_from_le(&header, compressed, bounds, false)?;
-        Ok(Block { bounds, bytes })
+        copy_rows(
+            &header.compression.decompress_image_section_from_le(&header, compressed, bounds, false)?,
+            &rows,
+            planes,
+        )
     }
+}
+
+fn extent(channel: &ChannelDescription, bounds: IntegerBounds) -> piz::Extent {
+    let Vec2(width, height) = channel.subsampled_resolution(bounds.size);
+    piz::Extent { width, height, words_per_sample: channel.sample_type.bytes_per_sample() / 2 }
 }
 
 /// One channel's samples in one row of a block.
 struct Row {
     channel: usize,
-    /// In bytes, within the channel's plane.
+    /// In the channel's plane.
+    y: usize,
+    /// In bytes, within that row of the plane.
     start: usize,
     length: usize,
 }
 
-/// In the order in which a block holds them.
+/// Row by row, and in each row channel by channel.
 fn rows(bounds: IntegerBounds, header: &Header) -> impl Iterator<Item = Row> {
     let (left, top) = (bounds.position.x() as usize, bounds.position.y() as usize);
     (top..top + bounds.size.y()).flat_map(move |y| {
         let channels = header.channels.list.iter().enumerate();
         channels.filter(move |(_, channel)| y.is_multiple_of(channel.sampling.y())).map(move |(index, channel)| {
             let bytes = |pixels: usize| pixels / channel.sampling.x() * channel.sample_type.bytes_per_sample();
-            let start = y / channel.sampling.y() * bytes(header.layer_size.x()) + bytes(left);
-            Row { channel: index, start, length: bytes(bounds.size.x()) }
+            Row { channel: index, y: y / channel.sampling.y(), start: bytes(left), length: bytes(bounds.size.x()) }
         })
     })
 }
 
-fn copy_block(block: &Block, header: &Header, planes: &mut [Option<Plane>]) {
-    let mut rest = &block.bytes[..];
-    for Row { channel, start, length } in rows(block.bounds, header) {
-        if let Some(plane) = &mut planes[channel] {
-            plane.bytes[start..start + length].copy_from_slice(&rest[..length]);
+/// `bytes` holds the `rows` one after another.
+fn copy_rows(mut bytes: &[u8], rows: &[Row], planes: &[Option<SharedRows>]) -> Result<(), Cause> {
+    for &Row { channel, y, start, length } in rows {
+        let samples = bytes.split_off(..length).ok_or(DAMAGED)?;
+        if let Some(plane) = &planes[channel] {
+            plane[y].lock().expect("copying does not panic")[start..][..length].copy_from_slice(samples);
         }
-        rest = &rest[length..];
     }
+    Ok(())
 }
 
 fn validate(header: &Header) -> Result<(), Cause> {

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod colour;
+mod piz;
 #[cfg(test)]
 mod tests;
 
@@ -99,7 +100,7 @@ fn attributes(header: &Header, window: Window) -> LayerAttributes {
 /// A file's picture as a texture: its data window, and no other layer.
 pub struct Texels {
     pub size: UVec2,
-    /// Interleaved grey, RGB or RGBA, in rows from the top.
+    /// Interleaved grey, RGB or RGBA, in rows from the top. Half floats with colours always have alpha.
     pub samples: Samples,
     pub chromaticities: Option<[glam::Vec2; 4]>,
 }
@@ -117,16 +118,21 @@ pub fn texels(bytes: &[u8], check_size: SizeCheck) -> Result<Texels, Cause> {
     let chromaticities = chromaticities(part);
     let mut planes = file.planes(colour.part, |channel| colour.names.contains(&string(&channel.name)))?;
     let planes = colour.take(&mut planes, chromaticities);
-    let samples = match planes.iter().all(Plane::is_half) {
-        true => Samples::Halves(interleaved(&planes, Sample::to_f16)),
-        false => Samples::Floats(interleaved(&planes, Sample::to_f32)),
+    let samples = match (planes.iter().all(Plane::is_half), planes.len()) {
+        (true, 1) => Samples::Halves(interleaved::<_, 1>(&planes, Sample::to_f16)),
+        (true, _) => Samples::Halves(interleaved::<_, 4>(&planes, Sample::to_f16)),
+        (false, 1) => Samples::Floats(interleaved::<_, 1>(&planes, Sample::to_f32)),
+        (false, 3) => Samples::Floats(interleaved::<_, 3>(&planes, Sample::to_f32)),
+        (false, _) => Samples::Floats(interleaved::<_, 4>(&planes, Sample::to_f32)),
     };
     Ok(Texels { size, samples, chromaticities })
 }
 
-fn interleaved<T: Send>(planes: &[Plane], convert: impl Fn(Sample) -> T + Sync) -> Vec<T> {
-    let sample = |index: usize| convert(planes[index % planes.len()].sample(index / planes.len()));
-    (0..planes[0].size.area() * planes.len()).into_par_iter().map(sample).collect()
+/// A channel that has no plane is one.
+fn interleaved<T: Send, const CHANNELS: usize>(planes: &[Plane], convert: impl Fn(Sample) -> T + Sync) -> Vec<T> {
+    let sample = |channel: usize, index| planes.get(channel).map_or(f16::ONE.into(), |plane| plane.sample(index));
+    let texel = |index| std::array::from_fn::<T, CHANNELS, _>(|channel| convert(sample(channel, index)));
+    (0..planes[0].size.area()).into_par_iter().map(texel).collect::<Vec<_>>().into_flattened()
 }
 
 /// The part that holds the picture, whose channels become R, G, B and A whatever their names were.

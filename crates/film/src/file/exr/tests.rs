@@ -118,3 +118,41 @@ fn damage_causes_no_panic() {
         }
     }
 }
+
+/// A PIZ file with a half and a float channel, and their values. Few distinct values take the 14-bit wavelet.
+fn piz_file(width: usize, height: usize, noise: f32) -> (Vec<u8>, [Vec<f32>; 2]) {
+    let random = |index: usize| (index as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(17).wrapping_pow(3);
+    let value = |index: usize| (index / 50 % 7) as f32 + noise * (random(index) >> 40) as f32;
+    let floats: Vec<f32> = (0..width * height).map(value).collect();
+    let halves: Vec<f16> = floats.iter().copied().map(f16::from_f32).collect();
+    let values = [halves.iter().map(|half| half.to_f32()).collect(), floats.clone()];
+    let channels = vec![AnyChannel::new("Y", FlatSamples::F16(halves)), AnyChannel::new("Z", FlatSamples::F32(floats))];
+    let encoding = Encoding { compression: Compression::PIZ, ..Encoding::SMALL_LOSSLESS };
+    let layer = Layer::new((width, height), LayerAttributes::default(), encoding, AnyChannels::sort(channels.into()));
+    let mut bytes = Cursor::new(Vec::new());
+    ExrImage::from_layer(layer).write().to_buffered(&mut bytes).unwrap();
+    (bytes.into_inner(), values)
+}
+
+#[test]
+fn piz_gives_back_what_another_encoder_was_given() {
+    for (width, height, noise) in [(1, 900, 0.0), (333, 33, 0.0), (277, 59, 1e-13), (4001, 47, 2e-10)] {
+        let (bytes, [halves, floats]) = piz_file(width, height, noise);
+        assert!(width == 1 || bytes.len() < 5 * width * height, "{width}x{height} is not compressed");
+        let image = decode(&bytes).unwrap();
+        assert!(image.channel("R").unwrap().values == halves, "{width}x{height}");
+        assert!(image.channel("Z").unwrap().values == floats, "{width}x{height}");
+    }
+}
+
+#[test]
+fn damage_to_a_piz_block_causes_no_panic() {
+    let (bytes, _) = piz_file(150, 32, 0.0);
+    let is_refused = |&index: &usize| {
+        let mut damaged = bytes.clone();
+        damaged[index] ^= 0xa5;
+        decode(&damaged).is_err()
+    };
+    let near_either_end = (300..400).chain(bytes.len() - 300..bytes.len());
+    assert!(near_either_end.filter(is_refused).count() > 20);
+}

@@ -48,11 +48,16 @@ fn clamp_infinities<T: Copy + Send + Sync>(
     is_finite: impl Fn(T) -> bool + Sync,
     clamp: impl Fn(T) -> T,
 ) -> (Option<usize>, bool) {
-    if samples.par_chunks(1 << 16).all(|run| run.iter().all(|&sample| is_finite(sample))) {
+    if !any_run(samples, 1, |sample| !is_finite(sample[0])) {
         return (None, false);
     }
     samples.iter_mut().filter(|sample| !is_finite(**sample)).for_each(|sample| *sample = clamp(*sample));
     (samples.iter().position(|&sample| !is_finite(sample)), true)
+}
+
+/// Whether any run of `len` samples `matches`. Threads take many at a time, or the search would be mostly overhead.
+fn any_run<T: Sync>(samples: &[T], len: usize, matches: impl Fn(&[T]) -> bool + Sync) -> bool {
+    samples.par_chunks(len << 14).any(|runs| runs.chunks_exact(len).any(&matches))
 }
 
 /// The size that a header claims, if the limits and the length of the file allow it.
@@ -75,9 +80,9 @@ fn picture<T: Copy + PartialEq + Send + Sync>(
     wrap: impl FnOnce(Vec<T>) -> Samples,
 ) -> Picture {
     let given = samples.len() / size.element_product() as usize;
-    let texels = samples.chunks_exact(given);
-    let has_alpha = keep_alpha && given == 4 && texels.clone().any(|texel| texel[3] != opaque);
-    let grey = given < 3 || !has_alpha && texels.clone().all(|texel| texel[0] == texel[1] && texel[1] == texel[2]);
+    let has_alpha = keep_alpha && given == 4 && any_run(&samples, given, |texel| texel[3] != opaque);
+    let grey =
+        given < 3 || !has_alpha && !any_run(&samples, given, |texel| texel[0] != texel[1] || texel[1] != texel[2]);
     let channels = match (grey, size_of::<T>()) {
         (true, _) => 1,
         (false, 4) => given,

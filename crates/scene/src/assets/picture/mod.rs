@@ -95,6 +95,12 @@ impl Picture {
     #[inline]
     pub fn rgb(&self, x: u32, y: u32) -> Vec3 {
         let first = (y as usize * self.size.x as usize + x as usize) * self.channels;
+        if let (Samples::Halves(halves), 4) = (&self.samples, self.channels) {
+            // The processor converts four at once.
+            let mut floats = [0.0; 4];
+            halves[first..first + 4].convert_to_f32_slice(&mut floats);
+            return Vec3::from_slice(&floats);
+        }
         let channel = |offset: usize| self.samples.linear(first + offset);
         if self.is_grey() { Vec3::splat(channel(0)) } else { Vec3::new(channel(0), channel(1), channel(2)) }
     }

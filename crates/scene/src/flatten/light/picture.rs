@@ -17,9 +17,30 @@ pub(crate) struct RgbImage {
     pub texels: Vec<Vec3>,
 }
 
+/// As an `RgbImage` holds it.
+#[inline]
+pub(super) fn texel_of(source: &assets::picture::Picture, at: UVec2) -> Vec3 {
+    source.rgb(at.x, at.y).clamp(Vec3::ZERO, Vec3::splat(1e20))
+}
+
+/// Puts the spectrum of each `texel`, times `scale`, in the scene's vectors.
+pub(super) fn store(
+    size: UVec2,
+    space: ColourSpace,
+    texel: impl Fn(UVec2) -> Vec3 + Sync,
+    scale: f32,
+    tables: &mut Tables,
+) -> Picture {
+    let spectra = (0..size.x * size.y).into_par_iter().map(|index| {
+        let curve = space.unbounded(texel(uvec2(index % size.x, index / size.x)));
+        curve.coefficients.extend(curve.scale * scale)
+    });
+    Picture { start: tables.store_in_parallel(VECTORS, spectra).start, width: size.x, height: size.y }
+}
+
 impl RgbImage {
     pub fn new(source: &assets::picture::Picture) -> Self {
-        Self::from_fn(source.size, source.space, |at| source.rgb(at.x, at.y).clamp(Vec3::ZERO, Vec3::splat(1e20)))
+        Self::from_fn(source.size, source.space, |at| texel_of(source, at))
     }
 
     pub fn from_fn(size: UVec2, space: ColourSpace, texel: impl Fn(UVec2) -> Vec3 + Sync) -> Self {
@@ -42,14 +63,8 @@ impl RgbImage {
         (rows.iter().sum::<DVec3>() / self.texels.len() as f64).as_vec3()
     }
 
-    /// Puts the texels, times `scale`, in the scene's vectors.
     pub(super) fn store(&self, tables: &mut Tables, scale: f32) -> Picture {
-        let spectra = self.texels.par_iter().map(|&rgb| {
-            let curve = self.space.unbounded(rgb);
-            curve.coefficients.extend(curve.scale * scale)
-        });
-        let start = tables.store_in_parallel(VECTORS, spectra).start;
-        Picture { start, width: self.size.x, height: self.size.y }
+        store(self.size, self.space, |at| self.texels[(at.y * self.size.x + at.x) as usize], scale, tables)
     }
 
     /// `wrap` brings a texel that is one step outside back in.

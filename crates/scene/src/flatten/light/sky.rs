@@ -1,6 +1,6 @@
 //! Lights at infinity.
 
-use super::picture::RgbImage;
+use super::picture::{self, RgbImage};
 use super::portal::{self, Portal};
 use super::{Source, distribution, emitted, power_factor, scale};
 use crate::assets;
@@ -81,13 +81,16 @@ fn image_sky(
             let image = &*image;
             let towards = |at: UVec2| portal.frame.from_local(portal::texel_direction(at, image.size.x));
             let texel = |at| image.towards(frame.to_local(towards(at)));
-            RgbImage::from_fn(image.size, image.space, texel).store(tables, scale)
+            picture::store(image.size, image.space, texel, scale, tables)
         };
         return Ok(portal.light(white, key("portal").and(&[scale]).and(&axes), store, tables));
     }
 
     let (picture, sampling) = tables.once(key("sky").and(&[scale]), |tables| {
-        let picture = image.store(tables, scale);
+        let picture = match source.value.is_latitude_longitude {
+            true => image.store(tables, scale),
+            false => picture::store(file.size, file.space, |at| picture::texel_of(file, at), scale, tables),
+        };
         (picture, distribution::build(picture, tables))
     });
     let distribution::Sampling { threshold, density, distribution, mean_excess } = sampling;
