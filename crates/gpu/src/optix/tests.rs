@@ -138,6 +138,21 @@ fn alpha_that_is_constant_or_a_texture() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn alpha_from_an_image_which_has_micromaps() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("stripes.pfm");
+    let texels = (0..64 * 64).flat_map(|texel| [0.0f32, 1.0, 0.5][(texel % 64 + texel / 128) / 12 % 3].to_le_bytes());
+    std::fs::write(&path, Vec::from_iter(b"Pf 64 64 -1\n".iter().copied().chain(texels))).unwrap();
+    let texture = format!(r#"Texture "t" "float" "imagemap" "string filename" {path:?}"#);
+    let cut_out = format!(r#"{TRIANGLE} "texture alpha" "t" Translate 0 0 1"#);
+    assert_eq!(
+        distinct(&trace(&format!(r#"{texture} {TRIANGLE} "float alpha" 0.2 Translate 0 0 1 {cut_out} {cut_out}"#))),
+        3
+    );
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn moving_instances() {
     let moving = format!(r#"ActiveTransform EndTime Translate 1 0 0 Rotate 40 0 0 1 ActiveTransform All {TRIANGLE}"#);
     assert_eq!(

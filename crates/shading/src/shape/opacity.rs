@@ -41,6 +41,11 @@ impl OpacityMap {
         Self(first_word << Self::LEVEL_BITS | level)
     }
 
+    /// Of one cell. The scene's `opacities` start with these three.
+    pub const fn uniform(opacity: Opacity) -> Self {
+        Self::new(opacity as u32, 0)
+    }
+
     #[inline(always)]
     pub fn level(self) -> u32 {
         self.0 % (1 << Self::LEVEL_BITS)

@@ -18,12 +18,8 @@ const FINEST_LEVEL: u32 = 8;
 /// All maps get coarser until they have no more cells than this, which bounds the time that they take to make.
 const MOST_CELLS: u64 = 1 << 23;
 
-/// The maps of one cell, with which the scene's opacities start.
+/// See `OpacityMap::uniform`.
 const UNIFORM: [Opacity; 3] = [Opacity::Clear, Opacity::Opaque, Opacity::Unknown];
-
-fn uniform_map(opacity: Opacity) -> OpacityMap {
-    OpacityMap::new(opacity as u32, 0)
-}
 
 /// Fills the scene's `opacity_maps` and `opacities`.
 pub(super) fn classify(flat: &mut FlatScene) {
@@ -35,13 +31,13 @@ pub(super) fn classify(flat: &mut FlatScene) {
     let finest = (COARSEST_LEVEL..=FINEST_LEVEL).rfind(|&level| cells(level) <= MOST_CELLS).unwrap_or(COARSEST_LEVEL);
 
     let count = outlines().flat_map(|outline| &outline.primitives).max().map_or(0, |&last| last as usize + 1);
-    let mut maps = vec![uniform_map(Opacity::Unknown); count];
+    let mut maps = vec![OpacityMap::uniform(Opacity::Unknown); count];
     let mut words = if count == 0 { Vec::new() } else { UNIFORM.map(|opacity| opacity as u32).to_vec() };
     for (&lookup, outlines) in &images {
         let coverage = Coverage::new(scene, scene.image_lookups()[lookup]);
         let grids: Vec<_> = outlines.par_iter().map(|outline| outline.cells(&coverage, finest)).collect();
         for (outline, cells) in outlines.iter().zip(grids) {
-            let mut map = uniform_map(cells[0]);
+            let mut map = OpacityMap::uniform(cells[0]);
             if cells.len() > 1 {
                 map = OpacityMap::new(words.len() as u32, outline.level(finest));
                 words.extend(OpacityMap::pack(&cells));
