@@ -112,7 +112,7 @@ scene! {
         face_indices: u32 => "geometry",
         /// One for each primitive, up to the last triangle whose alpha is an image.
         opacity_maps: shape::OpacityMap => "geometry",
-        opacities: u32 => "geometry",
+        alpha_ranges: u32 => "geometry",
         shapes: shape::Shape => "geometry",
         quadrics: shape::Quadric => "geometry",
         curves: shape::Curve => "geometry",
@@ -178,7 +178,7 @@ impl FlatScene {
         macro_rules! share {
             ($($table:ident),*) => { $(self.$table.share_if_equal(&other.$table);)* };
         }
-        share!(opacity_maps, opacities);
+        share!(opacity_maps, alpha_ranges);
         share!(
             vertices, primitives, shapes, quadrics, curves, placements, prototypes, instances, motions, texels, voxels
         );
@@ -190,7 +190,7 @@ impl FlatScene {
         let same_primitives = self.vertices.is_same(&earlier.vertices)
             && self.primitives.is_same(&earlier.primitives)
             && self.opacity_maps.is_same(&earlier.opacity_maps)
-            && self.opacities.is_same(&earlier.opacities)
+            && self.alpha_ranges.is_same(&earlier.alpha_ranges)
             && self.shapes.is_same(&earlier.shapes)
             && self.quadrics.is_same(&earlier.quadrics)
             && self.curves.is_same(&earlier.curves)

@@ -80,7 +80,7 @@ extern "ptx-kernel" fn __anyhit__alpha() {
         let instance = instance(intrinsics::instance_id);
         let primitive = intrinsics::primitive_index();
         let hit = Hit { t: ray.t_max, instance, primitive, u, v };
-        let opacity = Opacity::at(scene(), &hit);
+        let opacity = Opacity::at(scene(), &ray, &hit);
         if opacity == Opacity::Clear || opacity == Opacity::Unknown && !shape::passes_alpha(scene(), &ray, &hit) {
             intrinsics::ignore_intersection();
         }

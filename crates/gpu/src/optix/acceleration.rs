@@ -42,7 +42,7 @@ pub struct Graph {
 impl Graph {
     pub fn of(scene: &FlatScene) -> Self {
         let has_shapes = scene.prototypes.first().is_some_and(|world| world.shapes.len > 0);
-        Self { is_one_mesh: scene.instances.is_empty() && !has_shapes, has_micromaps: !scene.opacity_maps.is_empty() }
+        Self { is_one_mesh: scene.instances.is_empty() && !has_shapes, has_micromaps: Micromaps::would_help(scene) }
     }
 }
 

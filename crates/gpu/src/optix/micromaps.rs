@@ -7,7 +7,8 @@ use glam::UVec2;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use whitecap_optix_sys::{self as sys, function};
-use whitecap_shading::shape::{Opacity, OpacityMap};
+use whitecap_shading::scene::FlatScene;
+use whitecap_shading::shape::{AlphaRange, Opacity, OpacityMap};
 use whitecap_shading::{Scene, Span};
 
 const ACTION: &str = "building opacity micromaps";
@@ -27,7 +28,12 @@ pub struct Assignment {
 }
 
 impl Micromaps {
-    /// The scene must have opacity maps.
+    /// Whether any cell of any map is clear or opaque.
+    pub fn would_help(scene: &FlatScene) -> bool {
+        let mut ranges = scene.alpha_ranges.iter().flat_map(|&word| [0, 1].map(|half| AlphaRange::unpack(word, half)));
+        ranges.any(|range| range.opacity() != Opacity::Unknown)
+    }
+
     pub fn build(optix: &Optix, scene: Scene) -> Result<Self> {
         let all = (0..scene.opacity_maps().len()).map(|primitive| scene.opacity_maps()[primitive]);
         let maps = Vec::from_iter(BTreeSet::from_iter(all));
@@ -117,12 +123,13 @@ fn count_by_level(maps: &[OpacityMap]) -> impl Iterator<Item = (u32, u32)> {
     (0..).zip(counts).filter(|&(_, count)| count > 0)
 }
 
-/// Each micro-triangle is half a cell of the map, and takes that cell's opacity.
+/// Each micro-triangle is half a cell of the map, and takes that cell's opacity, in two bits.
 fn states(scene: Scene, map: OpacityMap) -> Vec<u32> {
     let mut states: Vec<Opacity> = Vec::with_capacity(1 << (2 * map.level()));
     let whole = [UVec2::ZERO, UVec2::X, UVec2::Y].map(|corner| corner * map.side());
-    visit_micro_triangles(whole, map.level(), &mut |cell| states.push(map.cell(scene, cell.x, cell.y)));
-    OpacityMap::pack(&states).collect()
+    visit_micro_triangles(whole, map.level(), &mut |cell| states.push(map.cell(scene, cell.x, cell.y).opacity()));
+    let word = |states: &[Opacity]| states.iter().rev().fold(0, |word, &state| word << 2 | state as u32);
+    states.chunks(16).map(word).collect()
 }
 
 /// Gives the cell of each, in OptiX's order: along the "bird curve" of the Vulkan specification.

@@ -178,7 +178,7 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
                 let (t, u, v) = pair.crossing(is_second, own(&header.turns));
                 let hit = Hit { t, instance: self.instance, primitive: split_tag(own(&header.tags)).1, u, v };
                 if (t > 0.0) & (t < self.hit.t) {
-                    let opacity = if has_alpha { Opacity::at(scene, &hit) } else { Opacity::Opaque };
+                    let opacity = if has_alpha { Opacity::at(scene, &self.ray(), &hit) } else { Opacity::Opaque };
                     let needs_test = opacity == Opacity::Unknown;
                     if needs_test && !tests_alpha {
                         return false;

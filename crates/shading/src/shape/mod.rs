@@ -14,7 +14,7 @@ use crate::texture::{FloatSlot, TextureContext};
 use crate::{Features, NONE, Scene, Span};
 pub use analytic::{Curve, CurveKind, CurvePiece, Patch, Quadric, QuadricKind, Shape, ShapeHit, Sphere};
 use glam::Vec3;
-pub use opacity::{Opacity, OpacityMap};
+pub use opacity::{AlphaRange, Opacity, OpacityMap};
 pub use surface::{Derivatives, Surface};
 
 /// In render space, or in its prototype's space.
@@ -184,8 +184,14 @@ impl Placement {
 pub fn passes_alpha(scene: Scene, ray: &Ray, hit: &Hit) -> bool {
     let surface = Surface::in_prototype(scene, ray, hit);
     let alpha = surface.geometry.alpha.evaluate(scene, &TextureContext::unfiltered(&surface));
-    // As in pbrt, a ray draws one number for each instance, so overlapping layers are no more opaque than the densest.
-    alpha >= 1.0 || unit_float(combine(ray.key, hit.instance)) < alpha
+    alpha_threshold(ray, hit) < alpha
+}
+
+/// The alpha that a surface must exceed to stop the ray. As in pbrt, a ray draws one number for each instance, so
+/// overlapping layers are no more opaque than the densest.
+#[inline(always)]
+fn alpha_threshold(ray: &Ray, hit: &Hit) -> f32 {
+    unit_float(combine(ray.key, hit.instance))
 }
 
 /// The nearest hit on a primitive that is not a triangle, alpha included. `ray` is in its prototype's space.

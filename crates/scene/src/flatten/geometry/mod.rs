@@ -290,7 +290,7 @@ impl Layout {
         flat.primitives = primitives.into();
         flat.face_indices = face_indices.into();
         flat.opacity_maps = Default::default();
-        flat.opacities = Default::default();
+        flat.alpha_ranges = Default::default();
         flat.prototypes = prototypes.into();
         flat.geometries = list.iter().map(bare_geometry).collect();
         self.batches = Arc::new(list);

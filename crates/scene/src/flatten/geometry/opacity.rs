@@ -6,47 +6,43 @@ use std::collections::{BTreeMap, HashMap};
 use whitecap_shading::Scene;
 use whitecap_shading::image::Wrap;
 use whitecap_shading::scene::FlatScene;
-use whitecap_shading::shape::{Opacity, OpacityMap, triangle};
+use whitecap_shading::shape::{AlphaRange, Opacity, OpacityMap, triangle};
 use whitecap_shading::texture::lookup::ImageLookup;
 use whitecap_shading::view::View;
 
-/// A finer map would leave hardly less unknown, since a lookup blends two texels each way.
-const TEXELS_PER_CELL: f32 = 2.0;
-/// A map of this level fills one word, so a coarser one would save nothing.
+/// Finer maps would settle a few more hits, and miss the cache more often.
+const TEXELS_PER_CELL: f32 = 4.0;
+/// A coarser map would settle next to nothing.
 const COARSEST_LEVEL: u32 = 2;
-const FINEST_LEVEL: u32 = 8;
-/// All maps get coarser until they have no more cells than this, which bounds the time that they take to make.
-const MOST_CELLS: u64 = 1 << 23;
+/// All maps get coarser until they have no more cells than this, which bounds their memory and the time to make them.
+const MOST_CELLS: u64 = 1 << 22;
 
-/// See `OpacityMap::uniform`.
-const UNIFORM: [Opacity; 3] = [Opacity::Clear, Opacity::Opaque, Opacity::Unknown];
-
-/// Fills the scene's `opacity_maps` and `opacities`.
+/// Fills the scene's `opacity_maps` and `alpha_ranges`.
 pub(super) fn classify(flat: &mut FlatScene) {
     let data = flat.data(&View::default());
     let scene = Scene::new(&data);
     let images = outlines_by_lookup(flat, scene);
     let outlines = || images.values().flatten();
     let cells = |finest: u32| outlines().map(|outline| 1 << (2 * outline.level(finest))).sum::<u64>();
-    let finest = (COARSEST_LEVEL..=FINEST_LEVEL).rfind(|&level| cells(level) <= MOST_CELLS).unwrap_or(COARSEST_LEVEL);
+    let finest = (COARSEST_LEVEL..=OpacityMap::FINEST_LEVEL)
+        .rfind(|&level| cells(level) <= MOST_CELLS)
+        .unwrap_or(COARSEST_LEVEL);
 
     let count = outlines().flat_map(|outline| &outline.primitives).max().map_or(0, |&last| last as usize + 1);
-    let mut maps = vec![OpacityMap::uniform(Opacity::Unknown); count];
-    let mut words = if count == 0 { Vec::new() } else { UNIFORM.map(|opacity| opacity as u32).to_vec() };
+    // The triangles in between get the first word, which says nothing.
+    let mut maps = vec![OpacityMap::new(0, 0); count];
+    let mut words = if count == 0 { Vec::new() } else { AlphaRange::pack(&[AlphaRange::ANY]).collect() };
     for (&lookup, outlines) in &images {
         let coverage = Coverage::new(scene, scene.image_lookups()[lookup]);
         let grids: Vec<_> = outlines.par_iter().map(|outline| outline.cells(&coverage, finest)).collect();
         for (outline, cells) in outlines.iter().zip(grids) {
-            let mut map = OpacityMap::uniform(cells[0]);
-            if cells.len() > 1 {
-                map = OpacityMap::new(words.len() as u32, outline.level(finest));
-                words.extend(OpacityMap::pack(&cells));
-            }
+            let map = OpacityMap::new(words.len() as u32, cells.len().ilog(4));
+            words.extend(AlphaRange::pack(&cells));
             outline.primitives.iter().for_each(|&primitive| maps[primitive as usize] = map);
         }
     }
     flat.opacity_maps = maps.into();
-    flat.opacities = words.into();
+    flat.alpha_ranges = words.into();
 }
 
 fn outlines_by_lookup(flat: &FlatScene, scene: Scene) -> BTreeMap<u32, Vec<Outline>> {
@@ -91,24 +87,24 @@ impl Outline {
     }
 
     /// Row by row, or one cell if the whole triangle is clear or opaque.
-    fn cells(&self, coverage: &Coverage, finest: u32) -> Vec<Opacity> {
-        let whole = self.opacity(coverage, &[Vec2::ZERO, Vec2::X, Vec2::Y]);
-        if whole != Opacity::Unknown {
+    fn cells(&self, coverage: &Coverage, finest: u32) -> Vec<AlphaRange> {
+        let whole = self.range(coverage, &[Vec2::ZERO, Vec2::X, Vec2::Y]);
+        if whole.opacity() != Opacity::Unknown {
             return vec![whole];
         }
         let side = 1 << self.level(finest);
         let cell = |column: u32, row: u32| {
             if column + row >= side {
-                return Opacity::Unknown;
+                return AlphaRange::ANY;
             }
             let first = vec2(column as f32, row as f32);
-            self.opacity(coverage, &[Vec2::ZERO, Vec2::X, Vec2::Y, Vec2::ONE].map(|step| (first + step) / side as f32))
+            self.range(coverage, &[Vec2::ZERO, Vec2::X, Vec2::Y, Vec2::ONE].map(|step| (first + step) / side as f32))
         };
         (0..side * side).map(|index| cell(index % side, index / side)).collect()
     }
 
     /// Of the box around points with these barycentric coordinates.
-    fn opacity(&self, coverage: &Coverage, points: &[Vec2]) -> Opacity {
+    fn range(&self, coverage: &Coverage, points: &[Vec2]) -> AlphaRange {
         let places = || points.iter().map(|point| self.corner + self.edges[0] * point.x + self.edges[1] * point.y);
         let low = places().fold(Vec2::INFINITY, Vec2::min);
         let high = places().fold(Vec2::NEG_INFINITY, Vec2::max);
@@ -116,24 +112,19 @@ impl Outline {
     }
 }
 
-/// The opacity of an image's texels, and of its blocks of 2x2, 4x4 and so on. Its sides are powers of two.
+/// The alpha of an image's texels, and of its blocks of 2x2, 4x4 and so on. Its sides are powers of two.
 struct Coverage {
-    levels: Vec<Vec<Opacity>>,
+    levels: Vec<Vec<AlphaRange>>,
     size: IVec2,
     wrap: Wrap,
 }
 
 impl Coverage {
     fn new(scene: Scene, lookup: ImageLookup) -> Self {
-        /// Rounding may leave a white texel's mean of three channels just short of one.
-        const OPAQUE: f32 = 1.0 - 2.0 * f32::EPSILON;
         let size = lookup.image.size();
-        let texel =
-            |index: u32| match lookup.unclamped_number(lookup.image.texel(scene, index % size.x, index / size.x)) {
-                ..=0.0 => Opacity::Clear,
-                OPAQUE.. => Opacity::Opaque,
-                _ => Opacity::Unknown,
-            };
+        let texel = |index: u32| {
+            range_around(lookup.unclamped_number(lookup.image.texel(scene, index % size.x, index / size.x)))
+        };
         let texels = (0..size.element_product()).into_par_iter().map(texel).collect();
         let mut coverage = Self { levels: vec![texels], size: size.as_ivec2(), wrap: lookup.wrap };
         for level in 1..=lookup.image.coarsest_level() {
@@ -153,13 +144,13 @@ impl Coverage {
     }
 
     /// Of every lookup in a box, which is given in texels.
-    fn between(&self, low: Vec2, high: Vec2) -> Opacity {
+    fn between(&self, low: Vec2, high: Vec2) -> AlphaRange {
         /// Beyond this, floats cannot tell texels apart.
         const FARTHEST: f32 = (1 << 24) as f32;
         /// More blocks fit the box more tightly, and take longer to read.
         const MOST_BLOCKS_ACROSS: i32 = 4;
         if !(low.abs().cmplt(Vec2::splat(FARTHEST)) & high.abs().cmplt(Vec2::splat(FARTHEST))).all() {
-            return Opacity::Unknown;
+            return AlphaRange::ANY;
         }
         let mut first = (low - 0.5).floor().as_ivec2();
         let mut last = (high + 0.5).floor().as_ivec2();
@@ -167,7 +158,7 @@ impl Coverage {
         match self.wrap {
             Wrap::Repeat => last = last.min(first + self.size),
             Wrap::Clamp => [first, last] = [first, last].map(inside),
-            _ if first != inside(first) || last != inside(last) => return Opacity::Unknown,
+            _ if first != inside(first) || last != inside(last) => return AlphaRange::ANY,
             _ => {}
         }
         let level = ((last - first).max_element() / MOST_BLOCKS_ACROSS).max(1).ilog2();
@@ -175,12 +166,23 @@ impl Coverage {
     }
 
     /// The image repeats.
-    fn of_blocks(&self, level: u32, first: IVec2, last: IVec2) -> Opacity {
+    fn of_blocks(&self, level: u32, first: IVec2, last: IVec2) -> AlphaRange {
         let size = self.size_of(level);
         let blocks = &self.levels[level as usize];
         let block = |x: i32, y: i32| blocks[((y & (size.y - 1)) * size.x + (x & (size.x - 1))) as usize];
-        let opacity = block(first.x, first.y);
-        let is_uniform = (first.y..=last.y).all(|y| (first.x..=last.x).all(|x| block(x, y) == opacity));
-        if is_uniform { opacity } else { Opacity::Unknown }
+        let row = |y: i32| (first.x..=last.x).map(move |x| block(x, y));
+        (first.y..=last.y).flat_map(row).fold(block(first.x, first.y), AlphaRange::union)
+    }
+}
+
+fn range_around(alpha: f32) -> AlphaRange {
+    /// Rounding may leave a white texel's mean of three channels just short of one.
+    const OPAQUE: f32 = 1.0 - 2.0 * f32::EPSILON;
+    /// Covers the rounding of a blend.
+    const MARGIN: f32 = 1e-3;
+    match alpha {
+        ..=0.0 => AlphaRange { low: 0, high: 0 },
+        OPAQUE.. => AlphaRange { low: 255, high: 255 },
+        _ => AlphaRange { low: (255.0 * alpha - MARGIN) as u8, high: (255.0 * alpha + MARGIN).ceil() as u8 },
     }
 }

@@ -5,8 +5,7 @@ use crate::testing::{errors, errors_in, load, load_in};
 use glam::{Vec2, Vec3, Vec3Swizzles, Vec4Swizzles, vec2, vec3};
 use whitecap_shading::Scene;
 use whitecap_shading::ray::{Hit, Ray};
-use whitecap_shading::shape::{Opacity, Shape, Surface, intersect_shape};
-use whitecap_shading::texture::TextureContext;
+use whitecap_shading::shape::{Opacity, Shape, Surface, intersect_shape, passes_alpha};
 
 fn subdivided(levels: i32, positions: &[Vec3], triangles: &[[u32; 3]]) -> Mesh {
     let mesh = Mesh { positions: positions.into(), triangles: triangles.into(), ..Mesh::default() };
@@ -112,11 +111,11 @@ fn opacity_maps_agree_with_alpha_and_leave_little_unknown() {
     std::fs::write(folder.path().join("disk.pfm"), Vec::from_iter(b"Pf\n128 64\n-1\n".iter().copied().chain(texels)))
         .unwrap();
     for (parameters, uvs, most_unknown) in [
-        ("", "0 0  1 0  1 1", 0.15),
-        (r#""string filter" "point" "bool invert" true"#, "-7.3 0.4  -6.1 -0.2  -6.8 1.5", 0.2),
-        (r#""string wrap" "clamp" "float uscale" -2 "float udelta" 1.2"#, "0 0  1 0.1  0.2 1.4", 0.15),
+        ("", "0 0  1 0  1 1", 0.25),
+        (r#""string filter" "point" "bool invert" true"#, "-7.3 0.4  -6.1 -0.2  -6.8 1.5", 0.35),
+        (r#""string wrap" "clamp" "float uscale" -2 "float udelta" 1.2"#, "0 0  1 0.1  0.2 1.4", 0.25),
         (r#""string wrap" "black" "bool invert" true"#, "-0.1 0  1 0  0 1.1", 0.5),
-        (r#""float scale" 0.5"#, "0 0  1 0  1 1", 0.7),
+        (r#""float scale" 0.5"#, "0 0  1 0  1 1", 0.15),
         ("", "0.3 0.5  0.35 0.5  0.3 0.55", 0.0),
         ("", "0 0  3e8 0  0 500", 1.0),
     ] {
@@ -127,18 +126,15 @@ fn opacity_maps_agree_with_alpha_and_leave_little_unknown() {
         let loaded = load_in(folder.path(), &text);
         let data = loaded.flat.data(&loaded.view);
         let scene = Scene::new(&data);
-        let ray = Ray { origin: Vec3::Z, direction: Vec3::NEG_Z, t_max: 9.0, time: 0.0, key: 0 };
         let places =
             Vec::from_iter((0..=200).flat_map(|u| (0..=200 - u).map(move |v| vec2(u as f32, v as f32) / 200.0)));
         let mut unknown = 0.0;
-        for place in &places {
+        for (place, key) in places.iter().zip(0..) {
+            let ray = Ray { origin: Vec3::Z, direction: Vec3::NEG_Z, t_max: 9.0, time: 0.0, key };
             let hit = Hit { t: 1.0, primitive: 0, u: place.x, v: place.y, ..Hit::MISS };
-            let surface = Surface::new(scene, &ray, &hit);
-            let alpha = surface.geometry.alpha.evaluate(scene, &TextureContext::unfiltered(&surface));
-            match Opacity::at(scene, &hit) {
-                Opacity::Clear => assert!(alpha < 1e-6, "{text}: {alpha} at {place}"),
-                Opacity::Opaque => assert!(alpha > 1.0 - 1e-6, "{text}: {alpha} at {place}"),
+            match Opacity::at(scene, &ray, &hit) {
                 Opacity::Unknown => unknown += 1.0,
+                known => assert_eq!(known == Opacity::Opaque, passes_alpha(scene, &ray, &hit), "{text} at {place}"),
             }
         }
         assert!(unknown <= most_unknown * places.len() as f32, "{text}: {unknown} of {}", places.len());
