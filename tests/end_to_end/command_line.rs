@@ -221,6 +221,21 @@ fn stats_come_as_text_or_json() {
 }
 
 #[test]
+fn stats_give_the_share_that_rt_cores_leave_to_programs() {
+    let sandbox = Sandbox::new();
+    let shares = |shapes: &str| {
+        sandbox.write("shares.pbrt", format!(r#"WorldBegin LightSource "infinite" Translate 0 0 3 {shapes}"#));
+        let stats = sandbox.run("--cpu --stats=json --spp 1 --resolution 4x4 -o out.exr shares.pbrt").exits(0).json();
+        ["primitives", "tests"].map(|name| stats["program_share"][name].as_f64().unwrap())
+    };
+    let triangle = r#"Shape "trianglemesh" "point3 P" [-2 -2 2  2 -2 2  0 2 2]"#;
+    assert_eq!(shares(triangle), [0.0, 0.0]);
+    assert_eq!(shares(r#"Shape "sphere""#), [1.0, 1.0]);
+    let [primitives, tests] = shares(&format!(r#"{triangle} {triangle} "float alpha" 0.5"#));
+    assert!(primitives == 0.5 && tests > 0.02 && tests < 0.5, "{primitives} {tests}");
+}
+
+#[test]
 fn check_reports_every_problem_at_once() {
     let sandbox = Sandbox::new();
     let report = sandbox.run("check --json scene.pbrt").exits(0).json();

@@ -30,8 +30,7 @@ pub struct Assignment {
 impl Micromaps {
     /// Whether any cell of any map is clear or opaque.
     pub fn would_help(scene: &FlatScene) -> bool {
-        let mut ranges = scene.alpha_ranges.iter().flat_map(|&word| [0, 1].map(|half| AlphaRange::unpack(word, half)));
-        ranges.any(|range| range.opacity() != Opacity::Unknown)
+        AlphaRange::all_in(&scene.alpha_ranges).any(|range| range.opacity() != Opacity::Unknown)
     }
 
     pub fn build(optix: &Optix, scene: Scene) -> Result<Self> {

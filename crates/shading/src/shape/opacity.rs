@@ -62,8 +62,12 @@ impl AlphaRange {
         ranges.chunks(2).map(move |pair| word([pair[0], pair[pair.len() - 1]]))
     }
 
+    pub fn all_in(words: &[u32]) -> impl Iterator<Item = Self> {
+        words.iter().flat_map(|&word| [0, 1].map(|half| Self::unpack(word, half)))
+    }
+
     #[inline(always)]
-    pub fn unpack(word: u32, half: u32) -> Self {
+    fn unpack(word: u32, half: u32) -> Self {
         let bits = word >> (16 * half);
         Self { low: bits as u8, high: (bits >> 8) as u8 }
     }

@@ -15,6 +15,7 @@ mod outputs;
 mod overwrite;
 mod pick;
 mod preview;
+mod program_share;
 mod render;
 mod rewrite;
 mod session;

@@ -99,7 +99,7 @@ impl<'a> Session<'a> {
         self.advise(&image)?;
         log::info!("Wrote {outputs}: {}", stats.summary());
         if let Some(format) = arguments.stats {
-            stats.print(format);
+            stats.with_program_share(&self.renderer).print(format);
         }
         checkpointed.and(watched).map(|()| exit)
     }

@@ -1,5 +1,6 @@
 //! The figures that `--stats` and `check` print.
 
+use super::program_share::ProgramShare;
 use super::terminal::{print_json, print_row};
 use crate::{Image, NoiseProgress, Renderer};
 use indicatif::{HumanBytes, HumanCount};
@@ -73,6 +74,7 @@ pub struct Stats {
     #[serde(serialize_with = "with_former_stage_names")]
     stage_seconds: BTreeMap<String, f64>,
     scene: Table,
+    program_share: ProgramShare,
     gpu_bytes: Table,
 }
 
@@ -106,8 +108,15 @@ impl Stats {
             dropped_samples: statistics.dropped_samples,
             stage_seconds: stage_seconds.collect(),
             scene: scene_counts(renderer.scene().loaded.counts),
+            program_share: ProgramShare::default(),
             gpu_bytes: statistics.gpu_bytes.clone(),
         }
+    }
+
+    /// Apart, since it may have to build a BVH.
+    pub fn with_program_share(self, renderer: &Renderer) -> Self {
+        let loaded = &renderer.scene().loaded;
+        Self { program_share: ProgramShare::measure(&loaded.flat, &loaded.view), ..self }
     }
 
     pub fn summary(&self) -> String {
@@ -138,6 +147,8 @@ impl Stats {
         print_row("shadow rays", HumanCount(self.shadow_rays));
         print_row("samples left out", HumanCount(self.dropped_samples));
         print_counts(&self.scene);
+        let [primitives, tests] = [self.program_share.primitives, self.program_share.tests].map(|share| 100.0 * share);
+        print_row("left to OptiX programs", format_args!("{primitives:.1}% of primitives, {tests:.1}% of tests"));
         if !self.gpu_bytes.is_empty() {
             print_memory("GPU memory", &self.gpu_bytes);
         }
