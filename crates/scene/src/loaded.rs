@@ -108,7 +108,7 @@ fn load_in(scope: Scope, sources: &[Source], options: &LoadOptions) -> Result<Lo
     })
 }
 
-/// With the messages that it adds.
+/// Also returns the messages that the view adds to `diagnostics`.
 fn update_view(flattener: &mut Flattener, model: &Model, diagnostics: &mut Diagnostics) -> (View, Spaces, Vec<String>) {
     let earlier = diagnostics.messages().len();
     let (view, spaces) = flattener.update_view(model, diagnostics);
@@ -206,7 +206,8 @@ impl Loaded {
         Ok(found)
     }
 
-    /// A camera that has not moved keeps its answer, so that no other edit flattens the whole scene again.
+    /// Whether render space must move from `home` to `eye`. The answer for a camera that has not moved stays as it was,
+    /// so that no other edit flattens the whole scene again.
     fn is_too_far(&self, eye: DVec3, home: DVec3) -> bool {
         if home == self.home && eye == self.eye {
             return self.flattener.origin != home;

@@ -4,7 +4,7 @@
 //! top left corner and (1, 1) at the bottom right.
 
 use crate::Scene;
-use crate::math::{floor, from_half, to_i32, to_u32};
+use crate::math::{floor, from_half, to_i32};
 use glam::{IVec2, UVec2, Vec2, Vec3, ivec2, uvec2, vec2, vec3};
 
 /// How one channel of a texel is stored. Samples are packed into words from the low end.
@@ -55,14 +55,6 @@ impl Image {
     #[inline(always)]
     pub fn texel(self, scene: Scene, x: u32, y: u32) -> Vec3 {
         self.weighted_sum(scene, [Tap { texel: y * self.size().x + x, weight: 1.0 }])
-    }
-
-    /// Clamps at the edges.
-    #[inline(always)]
-    pub fn nearest(self, scene: Scene, st: Vec2) -> Vec3 {
-        let size = self.size();
-        let position = st * self.size().as_vec2();
-        self.texel(scene, to_u32(position.x).min(size.x - 1), to_u32(position.y).min(size.y - 1))
     }
 
     #[inline(always)]

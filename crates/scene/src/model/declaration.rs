@@ -65,6 +65,12 @@ impl Declaration {
         self.parameters.iter().filter(|(name, _)| self.has(name))
     }
 
+    /// The parameter that names this texture.
+    pub fn naming(&self, texture: &Option<String>) -> &str {
+        let wanted = texture.clone().map(Value::Texture);
+        self.parameters.iter().find(|(_, value)| Some(value) == wanted.as_ref()).map_or("", |&(name, _)| name)
+    }
+
     /// As if the scene had said so. The part's typed value is the caller's to change.
     pub fn set(&mut self, parameter: &'static str, value: Value) {
         self.parameters.retain(|&(name, _)| name != parameter);

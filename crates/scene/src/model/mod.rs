@@ -75,7 +75,7 @@ impl Model {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Version {
     pub is_v3: bool,
-    /// Completes "because".
+    /// Why, as a clause such as "it ends with WorldEnd".
     pub evidence: &'static str,
 }
 

@@ -29,7 +29,7 @@ pub(crate) struct Film {
 pub(crate) enum Exposure {
     /// The shutter's time, and the share of the light that a lens lets through.
     Physical,
-    /// Nothing, in the middle of the frame.
+    /// One, as in pbrt-v3. Behind a lens, it holds in the middle of the frame.
     Unit,
 }
 

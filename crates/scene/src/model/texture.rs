@@ -52,28 +52,14 @@ pub(crate) enum TextureKind {
         /// A spectrum that takes the place of `factor`. Only pbrt-v3 can say so.
         tint: Option<Box<Input>>,
     },
-    Mix {
+    /// From the first input to the second, as `amount` goes from zero to one.
+    Blend {
         inputs: [Input; 2],
-        amount: Input,
-    },
-    /// The first input where the surface faces `direction`.
-    DirectionMix {
-        inputs: [Input; 2],
-        direction: Vec3,
+        amount: Amount,
     },
     /// The corners at (s, t) = (0, 0), (1, 0), (0, 1) and (1, 1).
     Bilerp {
         corners: Box<[Input; 4]>,
-        mapping: Mapping,
-    },
-    /// Without a mapping it is solid.
-    Checkerboard {
-        inputs: [Input; 2],
-        mapping: Option<Mapping>,
-    },
-    Dots {
-        inside: Input,
-        outside: Input,
         mapping: Mapping,
     },
     Image {
@@ -96,13 +82,22 @@ impl TextureKind {
         match self {
             Self::Constant(value) => vec![value],
             Self::Scale { texture, factor, tint } => [texture, factor].into_iter().chain(tint.as_deref()).collect(),
-            Self::Mix { inputs: [first, second], amount } => vec![first, second, amount],
-            Self::DirectionMix { inputs, .. } | Self::Checkerboard { inputs, .. } => inputs.iter().collect(),
+            Self::Blend { inputs: [first, second], amount: Amount::Input(amount) } => vec![first, second, amount],
+            Self::Blend { inputs, .. } => inputs.iter().collect(),
             Self::Bilerp { corners, .. } => corners.iter().collect(),
-            Self::Dots { inside, outside, .. } => vec![inside, outside],
             _ => Vec::new(),
         }
     }
+}
+
+#[derive(Clone)]
+pub(crate) enum Amount {
+    Input(Input),
+    /// How squarely the surface faces this direction.
+    Facing(Vec3),
+    /// Without a mapping they are solid.
+    Checks(Option<Mapping>),
+    Dots(Mapping),
 }
 
 /// From a point on a surface to a flat texture's (s, t).

@@ -73,6 +73,8 @@ pub(super) struct SceneText {
     pub settings: HashMap<&'static str, Params>,
     /// Each with whether it is a float texture.
     pub textures: Vec<(Pending, bool)>,
+    /// As in `Scope`.
+    pub texture_ids: [HashMap<String, TextureId>; 2],
     pub materials: Names<Pending>,
     /// Each with whether it comes before the camera.
     pub media: Names<(Pending, bool)>,
@@ -105,8 +107,6 @@ pub(super) struct Directives<'a> {
     pub state: State,
     blocks: Vec<OpenBlock>,
     coordinate_systems: HashMap<String, [DMat4; 2]>,
-    /// By alias and whether it is a float texture, where each is in the textures.
-    texture_numbers: HashMap<(String, bool), usize>,
     texture_aliases: Aliases,
     material_aliases: Aliases,
 }
@@ -123,7 +123,6 @@ impl<'a> Directives<'a> {
             state: State::default(),
             blocks: Vec::new(),
             coordinate_systems: HashMap::new(),
-            texture_numbers: HashMap::new(),
             texture_aliases: Aliases::default(),
             material_aliases: Aliases::default(),
         }
@@ -307,11 +306,12 @@ impl<'a> Directives<'a> {
     }
 
     pub fn texture_named(&self, alias: &str, is_float: bool) -> Option<&Pending> {
-        self.texture_numbers.get(&(alias.into(), is_float)).map(|&number| &self.text.textures[number].0)
+        self.text.texture_ids[usize::from(is_float)].get(alias).map(|id| &self.text.textures[id.index()].0)
     }
 
     pub fn push_texture(&mut self, texture: Pending, is_float: bool) {
-        self.texture_numbers.insert((texture.name.clone().unwrap_or_default(), is_float), self.text.textures.len());
+        let id = TextureId(self.text.textures.len() as u32);
+        self.text.texture_ids[usize::from(is_float)].insert(texture.name.clone().unwrap_or_default(), id);
         self.text.textures.push((texture, is_float));
     }
 

@@ -113,7 +113,7 @@ impl Param {
         self.usage.set(Use::Accepted);
     }
 
-    /// What the parser makes sure of.
+    /// The parser's checks, for a value that did not come from it.
     pub fn check(&self) -> Result<(), String> {
         if let Some(number) = self.floats().iter().find(|number| !number.is_finite()) {
             return Err(format!("expected a finite number, found `{number}`"));
@@ -198,12 +198,12 @@ impl Params {
         self.failed.set(true);
     }
 
-    /// Lists the parameter with this value, unless a later answer replaces it.
+    /// Puts the parameter in the declaration with this value, unless a later answer replaces it.
     pub fn note(&self, name: &'static str, value: Value) {
         self.answers.borrow_mut().push((name, Some(value)));
     }
 
-    /// Lists the parameter with the value that `other` has.
+    /// The same, with the value that `other` has.
     pub fn note_as(&self, name: &'static str, other: &str) {
         let value =
             self.answers.borrow().iter().rev().find_map(|answer| answer.1.clone().filter(|_| answer.0 == other));
@@ -262,12 +262,12 @@ impl Params {
         value
     }
 
-    /// It is not listed.
+    /// Unlike `string`, it leaves the parameter out of the declaration.
     pub fn optional_string(&self, name: &'static str) -> Option<&str> {
         self.single(name, &[Type::String]).map(|param| &*param.strings()[0])
     }
 
-    /// An empty one is not listed.
+    /// An empty one is left out of the declaration.
     pub fn string<'a>(&'a self, name: &'static str, default: &'a str) -> &'a str {
         let value = self.optional_string(name).unwrap_or(default);
         if !value.is_empty() {
@@ -321,7 +321,7 @@ impl Params {
         self.numbers(name, Type::Float)
     }
 
-    /// This and the lists below are mostly a mesh's, and too long to copy, so they are not listed.
+    /// This and the lists below are mostly a mesh's, and too long to copy, so the declaration lacks them.
     pub fn integers(&self, name: &'static str) -> &[i32] {
         self.find(name, &[Type::Integer]).map_or(&[], Param::integers)
     }
@@ -351,7 +351,7 @@ impl Params {
         Error::at(self.location_of(name), about(self.directive, &self.kind, name, message))
     }
 
-    /// Such a message, for a directive that fails.
+    /// Like `problem`, and marks the directive as failed, so that its unused parameters are not reported too.
     pub fn error(&self, name: &str, message: impl Display) -> Error {
         self.failed.set(true);
         self.problem(name, message)

@@ -144,7 +144,7 @@ impl Printer<'_> {
         self.colour_space = colour_space;
     }
 
-    /// It follows the identity.
+    /// Prints directives that turn the identity into this transform.
     fn transform(&mut self, [start, end]: [DMat4; 2]) {
         let matrix = |key: DMat4| format!("Transform [ {} ]", key.to_cols_array().map(|x| x.to_string()).join(" "));
         if start != end {

@@ -7,13 +7,16 @@ use super::{Scope, read};
 use crate::assets::{Mesh, ply};
 use crate::diagnostics::{Diagnostics, Location, Result, Severity};
 use crate::limits;
-use crate::model::{Alpha, Declared, Displacement, Form, Light, LightId, MaterialId, Medium, MeshFile, Model};
-use crate::model::{Part, Parts, Shape, Texture, TextureId};
+use crate::model::{
+    Alpha, Declared, Displacement, Form, Light, LightId, Material, MaterialId, Medium, MeshFile, Model,
+};
+use crate::model::{Part, Parts, Shape, Texture};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(super) fn resolve(mut text: SceneText, mut scope: Scope, diagnostics: &mut Diagnostics) -> (Model, Scope) {
-    name_parts(&text, &mut scope);
+    scope.textures = std::mem::take(&mut text.texture_ids);
+    scope.materials = text.materials.defined().map(|(name, number)| (name.into(), MaterialId(number))).collect();
     read_ptex_files(&text, &mut scope, diagnostics);
     let meshes = read_files(&text, &scope);
     let mut shapes = text.shapes;
@@ -51,13 +54,6 @@ pub(super) fn resolve(mut text: SceneText, mut scope: Scope, diagnostics: &mut D
         instances: Arc::new(text.instances),
     };
     (model, scope)
-}
-
-fn name_parts(text: &SceneText, scope: &mut Scope) {
-    for ((texture, is_float), number) in text.textures.iter().zip(0..) {
-        scope.textures[usize::from(*is_float)].insert(texture.name.clone().unwrap_or_default(), TextureId(number));
-    }
-    scope.materials = text.materials.defined().map(|(name, number)| (name.into(), MaterialId(number))).collect();
 }
 
 fn read_ptex_files(text: &SceneText, scope: &mut Scope, diagnostics: &mut Diagnostics) {
@@ -145,7 +141,7 @@ impl PartReader<'_> {
         self.read(Some(pending), ["Texture", "constant"], |params| read::texture(params, scope, is_float))
     }
 
-    fn material(&mut self, pending: Option<Pending>) -> Part<crate::model::Material> {
+    fn material(&mut self, pending: Option<Pending>) -> Part<Material> {
         let scope = self.scope;
         self.read(pending, ["Material", "diffuse"], |params| read::material(params, scope))
     }

@@ -144,11 +144,40 @@ fn items_are_listed_with_their_current_values() {
     assert!(low.abs_diff_eq(dvec3(-1.0, -1.0, -1.0), 1e-4) && high.abs_diff_eq(dvec3(2.0, 1.0, 2.0), 1e-4));
 }
 
+/// Of every part's parameters, but for the `type` of those with names.
+fn given_names(Loaded { model, .. }: &Loaded) -> std::collections::BTreeSet<String> {
+    let mut declarations = vec![&model.camera.declaration];
+    declarations.extend(model.materials.iter().map(|part| &part.declaration));
+    declarations.extend(model.textures.iter().map(|part| &part.declaration));
+    declarations.extend(model.lights.iter().map(|part| &part.declaration));
+    declarations.extend(model.media.iter().map(|part| &part.declaration));
+    let names = declarations.iter().flat_map(|declaration| &declaration.given).map(|(name, _)| name.clone());
+    names.filter(|name| name != "type").collect()
+}
+
+#[test]
+fn a_listing_has_the_values_that_hold() {
+    let material = r#"Attribute "material" "rgb reflectance" [1 0 0] Texture "t" "spectrum" "constant"
+        Material "conductor" "texture reflectance" "t" "integer roughness" 1 "float vroughness" 0.5"#;
+    let listed = load_world(material).describe(item(Material, 1)).unwrap().parameters;
+    let expected = [
+        ("reflectance", Value::Texture("t".into())),
+        ("roughness", Value::Float(1.0)),
+        ("uroughness", Value::Float(1.0)),
+        ("vroughness", Value::Float(0.5)),
+        ("remaproughness", Value::Bool(true)),
+        ("displacement", Value::Float(0.0)),
+    ];
+    assert_eq!(listed, expected.map(|(name, value)| (name.into(), value)));
+}
+
 /// An edit reads an item's listed parameters again, so one that is not listed would be lost.
 #[test]
 fn every_parameter_survives_an_edit() {
-    let folder = tempfile::tempdir().unwrap();
-    let mut scene = load_in(folder.path(), include_str!("everything.pbrt"));
+    let lists = r#"LightSource "infinite" "string filename" "map.pfm" "point3 portal" [0 0 0  1 0 0  1 1 0  0 1 0]
+        MakeNamedMedium "fire" "string type" "rgbgrid" "rgb sigma_a" [1 2 3] "rgb Le" [3 2 1]"#;
+    let mut scene = load_in(folder().path(), &[include_str!("everything.pbrt"), lists].concat());
+    let before = given_names(&scene);
     for kind in [ItemKind::Camera, Material, Texture, Light, Medium] {
         for item in (0..scene.count(kind)).map(|index| item(kind, index)) {
             let before = scene.describe(item).unwrap();
@@ -156,6 +185,7 @@ fn every_parameter_survives_an_edit() {
             assert_eq!(scene.describe(item).unwrap(), before);
         }
     }
+    assert_eq!(given_names(&scene), before);
 }
 
 #[test]

@@ -23,6 +23,7 @@ fn the_version_is_decided_once_and_explained() {
         (r#"Film "image" WorldBegin"#, "pbrt-v3, because its Film is \"image\""),
         (r#"Film "rgb" WorldBegin Material "matte" WorldEnd"#, "pbrt-v4, because its Film is one of pbrt-v4's"),
         ("WorldBegin\nWorldEnd # done\n\n", "pbrt-v3, because it ends with WorldEnd"),
+        ("WorldBegin\r\nWorldEnd\r\n\x1a", "pbrt-v3, because it ends with WorldEnd"),
         (r#"Sampler "random" WorldBegin"#, "pbrt-v3, because its settings have pbrt-v3's names"),
         ("WorldBegin # WorldEnd", "pbrt-v4, because it has no sign of pbrt-v3"),
     ] {

@@ -90,10 +90,6 @@ impl Material {
         }
     }
 
-    pub fn diffuse(reflectance: SpectralCurve) -> Self {
-        Self { colour: SpectrumSlot::constant(reflectance), ..Self::new(Model::Diffuse) }.completed()
-    }
-
     pub fn is_smooth_glass_or_metal(&self) -> bool {
         let mut widths = [self.roughness.u].into_iter().chain(self.roughness.v);
         let smooth_below = if self.roughness.remap { Alpha::SMOOTH_BELOW.powi(2) } else { Alpha::SMOOTH_BELOW };

@@ -10,6 +10,7 @@ use whitecap_shading::material::{Material, Model, Subsurface};
 use whitecap_shading::math::{PI, sqr, warp};
 use whitecap_shading::sampler::Rng;
 use whitecap_shading::spectrum::SpectralCurve;
+use whitecap_shading::texture::SpectrumSlot;
 
 impl Case {
     /// `tolerance` is how far a sample's weight may be from the value over the density.
@@ -53,7 +54,8 @@ impl Seen<'_> {
 
 #[test]
 fn diffuse() {
-    let case = Case::new("diffuse", Material::diffuse(SpectralCurve::flat(0.7)));
+    let colour = SpectrumSlot::constant(SpectralCurve::flat(0.7));
+    let case = Case::new("diffuse", Material { colour, ..Material::new(Model::Diffuse) }.completed());
     case.assert_consistent(1e-3);
     case.assert_albedo(0.7, 1e-6);
 }

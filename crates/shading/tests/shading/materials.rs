@@ -2,7 +2,7 @@
 
 use glam::{Vec2, Vec3, uvec2, vec2};
 use whitecap_shading::bsdf::Bsdf;
-use whitecap_shading::bsdf::coated::{Coat, tabulate};
+use whitecap_shading::bsdf::coated::{Coat, table::tabulate};
 use whitecap_shading::bsdf::measured::{Grid, MeasuredData};
 use whitecap_shading::material::{HairSlots, Layers, Material, Model, Pigment, Roughness};
 use whitecap_shading::math::{PI, safe_sqrt, spherical_direction};

@@ -15,8 +15,8 @@ use whitecap_shading::{NONE, Scene};
 
 /// The first radius of merging, in pixels, where the scene gives none.
 const RADIUS_IN_PIXELS: f32 = 2.0;
-/// The steps of a sum of integers in a typical radiance. Then a picture that is a million times darker, because walls
-/// hide the brightest light, is still smooth, and a single term may be 2²⁸ times as bright.
+/// Splats and photons are summed as integers, in which a typical radiance is this large. A picture that is a million
+/// times darker, because walls hide the brightest light, is still smooth, and a single term may be 2²⁸ times as bright.
 const STEPS_IN_TYPICAL_RADIANCE: f32 = (1 << 26) as f32;
 
 pub(crate) fn prepare(flat: &mut FlatScene, view: &View) {

@@ -145,7 +145,7 @@ impl Coats {
         }
         self.tabulated.insert(bits);
         let table =
-            tables.once(Self::key(bits), |tables| tables.store(VECTORS, coated::tabulate(eta, thickness)).start);
+            tables.once(Self::key(bits), |tables| tables.store(VECTORS, coated::table::tabulate(eta, thickness)).start);
         Some(Coat { table, bounces: layers.max_depth / 2 })
     }
 }

@@ -29,7 +29,7 @@ pub(super) fn spectrum_slot(tables: &mut Tables, node: &Node, role: Role) -> Res
     })
 }
 
-/// With the illuminant that a single lookup is to be multiplied by.
+/// Also returns the illuminant that multiplies a single lookup, or `NONE`.
 fn texture(tables: &mut Tables, node: &Node, role: Role) -> Result<(Texture, u32)> {
     let (texture, illuminant) = match &node.kind {
         Kind::Image { map, is_float } if node.mapping.projection == Projection::Uv => {

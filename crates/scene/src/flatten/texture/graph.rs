@@ -4,7 +4,7 @@ use super::node::{self, Kind, Node};
 use crate::diagnostics::{Diagnostics, Result};
 use crate::flatten::Update;
 use crate::limits;
-use crate::model::{self, Declared, Input, Texture, TextureKind};
+use crate::model::{self, Amount, Declared, Input, Texture, TextureKind};
 use glam::{DMat4, Mat4, Vec2, Vec4, vec4};
 use std::sync::Arc;
 use whitecap_shading::math::Affine;
@@ -19,11 +19,7 @@ pub(super) fn build(
 ) -> Vec<Result<Arc<Node>>> {
     let count = update.model.textures.len();
     let mut builder = Builder { update, old, built: vec![None; count], is_new: vec![false; count], open: Vec::new() };
-    let mut nodes = Vec::new();
-    for index in 0..count {
-        nodes.push(builder.node(index).inspect_err(|error| diagnostics.report(error.clone())));
-    }
-    nodes
+    (0..count).map(|index| builder.node(index).inspect_err(|error| diagnostics.report(error.clone()))).collect()
 }
 
 struct Builder<'a> {
@@ -51,8 +47,8 @@ impl Builder<'_> {
         node
     }
 
-    /// What the innermost open texture reads through the parameter `name`.
-    fn input(&mut self, name: &str, input: &Input) -> Result<Arc<Node>> {
+    /// The node for an input of the innermost open texture.
+    fn input(&mut self, input: &Input) -> Result<Arc<Node>> {
         let index = match input {
             Input::Number(value) => return Ok(Node::constant(Kind::Number(*value))),
             Input::Spectrum(spectrum) => return Ok(Node::constant(Kind::Spectrum(spectrum.clone(), 1.0))),
@@ -61,14 +57,13 @@ impl Builder<'_> {
         let textures = &self.update.model.textures;
         let reader = self.open[self.open.len() - 1];
         let declaration = &textures[reader].declaration;
+        let refuse = |message| Err(declaration.error(declaration.naming(&textures[index].name), message));
         if self.open.contains(&index) {
             let names: Vec<_> = self.open.iter().chain([&index]).filter_map(|&i| textures[i].name.as_deref()).collect();
-            return Err(
-                declaration.error(name, format!("the texture reads itself, in a cycle: {}", names.join(" -> ")))
-            );
+            return refuse(format!("the texture reads itself, in a cycle: {}", names.join(" -> ")));
         }
         if self.built[index].is_none() && self.open.len() >= limits::TEXTURE_DEPTH {
-            return Err(declaration.error(name, node::too_deep()));
+            return refuse(node::too_deep());
         }
         let node = self.node(index)?;
         self.is_new[reader] |= self.is_new[index];
@@ -76,47 +71,42 @@ impl Builder<'_> {
     }
 
     fn create(&mut self, texture: &Declared<Texture>) -> Result<Arc<Node>> {
+        let is_float = texture.value.is_float;
         let render_from_texture = self.update.render_from_world * texture.transform.start;
         let flat = |mapping: &model::Mapping| flat_mapping(mapping, render_from_texture);
         let solid = |scale| solid_mapping(render_from_texture, scale);
         match &texture.value.kind {
-            TextureKind::Constant(value) => self.input("value", value),
+            TextureKind::Constant(value) => self.input(value),
             TextureKind::Scale { texture: scaled, factor, tint } => {
-                let scaled = self.input("tex", scaled)?;
-                let factor = self.input("scale", tint.as_deref().unwrap_or(factor))?;
-                let swap = texture.value.is_float && matches!(scaled.kind, Kind::Number(_));
+                let scaled = self.input(scaled)?;
+                let factor = self.input(tint.as_deref().unwrap_or(factor))?;
+                let swap = is_float && matches!(scaled.kind, Kind::Number(_));
                 if swap { Node::product(factor, scaled) } else { Node::product(scaled, factor) }
             }
-            TextureKind::Mix { inputs: [first, second], amount } => {
-                Node::mix(self.input("tex1", first)?, self.input("tex2", second)?, self.input("amount", amount)?)
-            }
-            TextureKind::DirectionMix { inputs: [first, second], direction } => {
-                let direction = render_from_texture.transform_vector3(direction.as_dvec3()).try_normalize();
-                let direction = direction.ok_or_else(|| texture.declaration.error("dir", "the direction is zero"))?;
-                let facing = Node::pattern(Operation::Facing(direction.as_vec3()), Mapping::default());
-                Node::mix(self.input("tex2", second)?, self.input("tex1", first)?, facing)
+            TextureKind::Blend { inputs: [first, second], amount } => {
+                let amount = match amount {
+                    Amount::Input(amount) => self.input(amount)?,
+                    Amount::Facing(direction) => {
+                        let turned = render_from_texture.transform_vector3(direction.as_dvec3()).try_normalize();
+                        let turned = turned.ok_or_else(|| texture.declaration.error("dir", "the direction is zero"))?;
+                        Node::pattern(Operation::Facing(turned.as_vec3()), Mapping::default())
+                    }
+                    Amount::Checks(Some(mapping)) => Node::pattern(Operation::Checkerboard, flat(mapping)),
+                    Amount::Checks(None) => Node::pattern(Operation::Checkerboard, solid(1.0)),
+                    Amount::Dots(mapping) => Node::pattern(Operation::Dots, flat(mapping)),
+                };
+                Node::mix(self.input(first)?, self.input(second)?, amount)
             }
             TextureKind::Bilerp { corners, mapping } => {
                 let s = Node::pattern(Operation::S, flat(mapping));
-                let bottom = Node::mix(self.input("v00", &corners[0])?, self.input("v10", &corners[1])?, s.clone())?;
-                let top = Node::mix(self.input("v01", &corners[2])?, self.input("v11", &corners[3])?, s)?;
+                let bottom = Node::mix(self.input(&corners[0])?, self.input(&corners[1])?, s.clone())?;
+                let top = Node::mix(self.input(&corners[2])?, self.input(&corners[3])?, s)?;
                 Node::mix(bottom, top, Node::pattern(Operation::T, flat(mapping)))
             }
-            TextureKind::Checkerboard { inputs: [first, second], mapping } => {
-                let checks = Node::pattern(Operation::Checkerboard, mapping.as_ref().map_or_else(|| solid(1.0), flat));
-                Node::mix(self.input("tex1", first)?, self.input("tex2", second)?, checks)
-            }
-            // pbrt fills the dots with `outside`.
-            TextureKind::Dots { inside, outside, mapping } => {
-                let dots = Node::pattern(Operation::Dots, flat(mapping));
-                Node::mix(self.input("inside", inside)?, self.input("outside", outside)?, dots)
-            }
             TextureKind::Image { image, mapping } => {
-                Ok(Node::leaf(Kind::Image { map: image.clone(), is_float: texture.value.is_float }, flat(mapping)))
+                Ok(Node::leaf(Kind::Image { map: image.clone(), is_float }, flat(mapping)))
             }
-            TextureKind::Ptex(map) => {
-                Ok(Node::leaf(Kind::Ptex { map: map.clone(), is_float: texture.value.is_float }, Default::default()))
-            }
+            TextureKind::Ptex(map) => Ok(Node::leaf(Kind::Ptex { map: map.clone(), is_float }, Mapping::default())),
             TextureKind::Fbm(octaves) => Ok(Node::pattern(Operation::Fbm(*octaves), solid(1.0))),
             TextureKind::Wrinkled(octaves) => Ok(Node::pattern(Operation::Wrinkled(*octaves), solid(1.0))),
             TextureKind::Windy => Ok(Node::pattern(Operation::Windy, solid(1.0))),

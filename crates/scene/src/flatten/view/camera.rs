@@ -41,7 +41,7 @@ pub(super) fn create(model: &Model, render_from_world: DMat4, film: &Film, table
     Ok(camera)
 }
 
-/// With its film on the screen, at unit depth and `screen_scale` times its size.
+/// A camera whose film is the screen window times `screen_scale`, at unit depth.
 fn projective(projection: Projection, screen: &Screen, screen_scale: f32, resolution: Vec2) -> Camera {
     let aspect = screen.aspect_ratio.unwrap_or(resolution.x / resolution.y);
     let half = vec2(aspect, 1.0) / aspect.min(1.0);

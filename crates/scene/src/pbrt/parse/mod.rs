@@ -145,21 +145,8 @@ impl<'a, 'd> Parser<'a, 'd> {
     }
 
     fn directive(&mut self, tokens: &mut Tokens, location: Location) -> Result<()> {
-        let Some((directive, side)) = directive_named(tokens.word()) else {
-            return Err(match tokens.word() {
-                word if (1..40).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_alphabetic()) => {
-                    unknown("directive", word, DIRECTIVES.map(|directive| directive.0)).into()
-                }
-                _ => tokens.expected("a directive"),
-            });
-        };
-        tokens.skip();
+        let directive = next_directive(tokens, self.scene.in_world)?;
         let scene = &mut *self.scene;
-        match (side, scene.in_world) {
-            (Side::Before, true) => return Err(format!("{directive} cannot come after WorldBegin").into()),
-            (Side::After, false) => return Err(format!("{directive} must come after WorldBegin").into()),
-            _ => {}
-        }
         match directive {
             "Translate" => scene.state.concatenate(DMat4::from_translation(tokens.numbers()?.into()))?,
             "Scale" => scene.state.concatenate(DMat4::from_scale(tokens.numbers()?.into()))?,
@@ -168,15 +155,7 @@ impl<'a, 'd> Parser<'a, 'd> {
             "ConcatTransform" => scene.state.concatenate(affine(tokens.numbers()?)?)?,
             "Transform" => scene.state.replace(affine(tokens.numbers()?)?),
             "Identity" => scene.state.replace(DMat4::IDENTITY),
-            "ActiveTransform" => {
-                scene.state.active = match tokens.word() {
-                    "All" => [true, true],
-                    "StartTime" => [true, false],
-                    "EndTime" => [false, true],
-                    _ => return Err(tokens.expected("All, StartTime or EndTime")),
-                };
-                tokens.skip();
-            }
+            "ActiveTransform" => scene.state.active = active_keys(tokens)?,
             "TransformTimes" => scene.set_times(tokens.numbers()?)?,
             "CoordinateSystem" => scene.name_coordinate_system(&tokens.string()?),
             "CoordSysTransform" => scene.use_coordinate_system(&tokens.string()?, location),
@@ -203,15 +182,7 @@ impl<'a, 'd> Parser<'a, 'd> {
                 tokens.include(start);
             }
             "Import" => self.import(tokens, location)?,
-            "Texture" => {
-                let name = tokens.string()?.into_owned();
-                let is_float = match &*tokens.string()? {
-                    "float" => true,
-                    "spectrum" | "color" => false,
-                    other => return Err(unknown("texture type", other, ["float", "spectrum"]).into()),
-                };
-                scene.add_texture(&name, is_float, with_parameters(directive, tokens, location)?);
-            }
+            "Texture" => texture(scene, tokens, location)?,
             _ => scene.add(with_parameters(directive, tokens, location)?)?,
         }
         Ok(())
@@ -247,6 +218,45 @@ impl<'a, 'd> Parser<'a, 'd> {
         self.importers.truncate(depth);
         self.scene.end_import(location)
     }
+}
+
+/// Takes a directive's word, which must be on its side of `WorldBegin`.
+fn next_directive(tokens: &mut Tokens, in_world: bool) -> Result<&'static str> {
+    let word = tokens.word();
+    let Some((directive, side)) = directive_named(word) else {
+        if (1..40).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+            return Err(unknown("directive", word, DIRECTIVES.map(|directive| directive.0)).into());
+        }
+        return Err(tokens.expected("a directive"));
+    };
+    tokens.skip();
+    match (side, in_world) {
+        (Side::Before, true) => Err(format!("{directive} cannot come after WorldBegin").into()),
+        (Side::After, false) => Err(format!("{directive} must come after WorldBegin").into()),
+        _ => Ok(directive),
+    }
+}
+
+fn active_keys(tokens: &mut Tokens) -> Result<[bool; 2]> {
+    let active = match tokens.word() {
+        "All" => [true, true],
+        "StartTime" => [true, false],
+        "EndTime" => [false, true],
+        _ => return Err(tokens.expected("All, StartTime or EndTime")),
+    };
+    tokens.skip();
+    Ok(active)
+}
+
+fn texture(scene: &mut Directives, tokens: &mut Tokens, location: Location) -> Result<()> {
+    let name = tokens.string()?.into_owned();
+    let is_float = match &*tokens.string()? {
+        "float" => true,
+        "spectrum" | "color" => false,
+        other => return Err(unknown("texture type", other, ["float", "spectrum"]).into()),
+    };
+    scene.add_texture(&name, is_float, with_parameters("Texture", tokens, location)?);
+    Ok(())
 }
 
 /// The quoted word and the parameter list that most directives take.

@@ -26,6 +26,11 @@ fn ends_word(byte: u8) -> bool {
     is_blank(byte) || matches!(byte, b'"' | b'[' | b']' | b'#')
 }
 
+/// And without the blanks at its end.
+fn without_comment(line: &str) -> &str {
+    line.split('#').next().unwrap_or("").trim_end_matches(|character| u8::try_from(character).is_ok_and(is_blank))
+}
+
 impl Tokens {
     pub fn new(start: Cursor) -> Self {
         Self { current: start, outer: Vec::new() }
@@ -42,8 +47,8 @@ impl Tokens {
     /// Whether this is the last word of one of the open files, comments apart.
     pub fn ends_with(&self, word: &str) -> bool {
         self.outer.iter().chain([&self.current]).any(|cursor| {
-            let lines = cursor.text.rsplit(['\n', '\r']).map(|line| line.split('#').next().unwrap_or("").trim_end());
-            lines.into_iter().find(|line| !line.is_empty()).is_some_and(|line| line.ends_with(word))
+            let mut lines = cursor.text.rsplit(['\n', '\r']).map(without_comment);
+            lines.find(|line| !line.is_empty()).is_some_and(|line| line.ends_with(word))
         })
     }
 
@@ -105,7 +110,7 @@ impl Tokens {
         self.current.at.offset += length;
     }
 
-    /// With its quotes, or as an error the distance to the end of the line.
+    /// The next string's length with its quotes. If it is not closed, the error is the distance to the line's end.
     fn string_length(&self) -> Result<usize, usize> {
         let rest = self.rest();
         let mut index = 1;
@@ -139,7 +144,7 @@ impl Tokens {
         whole
     }
 
-    /// It is finite as an `f32`.
+    /// Takes a number that is finite, even as an `f32`.
     #[inline]
     pub fn number<T: fast_float2::FastFloat + Into<f64>>(&mut self) -> Result<T> {
         self.peek();

@@ -3,7 +3,7 @@
 use super::{Params, Scope, float_input, spectrum_input};
 use crate::assets::picture::Encoding;
 use crate::diagnostics::Result;
-use crate::model::{ImageMap, Mapping, PtexMap, Texture, TextureKind};
+use crate::model::{Amount, ImageMap, Mapping, PtexMap, Texture, TextureKind};
 use crate::pbrt::scope::MipMapSource;
 use glam::{Vec3, vec2};
 use whitecap_shading::image::Wrap;
@@ -29,6 +29,7 @@ pub(crate) fn texture(params: &Params, scope: &Scope, is_float: bool) -> Result<
     let number = |name, default| float_input(params, scope, name, default);
     let input =
         |name, default| if is_float { number(name, default) } else { spectrum_input(params, scope, name, default) };
+    let blend = |from, to, amount| TextureKind::Blend { inputs: [from, to], amount };
     let kind = match (&*params.kind, is_float) {
         ("constant", _) => TextureKind::Constant(input("value", 1.0)?),
         ("scale", _) => {
@@ -36,31 +37,17 @@ pub(crate) fn texture(params: &Params, scope: &Scope, is_float: bool) -> Result<
             let tint = has_tint.then(|| input("tint", 1.0).map(Box::new)).transpose()?;
             TextureKind::Scale { texture: input("tex", 1.0)?, factor: number("scale", 1.0)?, tint }
         }
-        ("mix", _) => {
-            TextureKind::Mix { inputs: [input("tex1", 0.0)?, input("tex2", 1.0)?], amount: number("amount", 0.5)? }
-        }
+        ("mix", _) => blend(input("tex1", 0.0)?, input("tex2", 1.0)?, Amount::Input(number("amount", 0.5)?)),
         ("directionmix", _) => {
-            let inputs = [input("tex1", 0.0)?, input("tex2", 1.0)?];
-            TextureKind::DirectionMix { inputs, direction: params.vec3("dir", Vec3::Y) }
+            blend(input("tex2", 1.0)?, input("tex1", 0.0)?, Amount::Facing(params.vec3("dir", Vec3::Y)))
         }
+        ("checkerboard", _) => blend(input("tex1", 1.0)?, input("tex2", 0.0)?, checks(params)?),
+        // pbrt fills the dots with `outside`.
+        ("dots", _) => blend(input("inside", 1.0)?, input("outside", 0.0)?, Amount::Dots(mapping(params)?)),
         ("bilerp", _) => {
             let corners = [input("v00", 0.0)?, input("v10", 0.0)?, input("v01", 1.0)?, input("v11", 1.0)?];
             TextureKind::Bilerp { corners: Box::new(corners), mapping: mapping(params)? }
         }
-        ("checkerboard", _) => {
-            let inputs = [input("tex1", 1.0)?, input("tex2", 0.0)?];
-            let mapping = match params.integer("dimension", 2) {
-                2 => Some(mapping(params)?),
-                3 => None,
-                _ => return Err(params.error("dimension", "must be 2 or 3")),
-            };
-            TextureKind::Checkerboard { inputs, mapping }
-        }
-        ("dots", _) => TextureKind::Dots {
-            inside: input("inside", 1.0)?,
-            outside: input("outside", 0.0)?,
-            mapping: mapping(params)?,
-        },
         ("imagemap", _) => TextureKind::Image { image: image_map(params, scope)?, mapping: mapping(params)? },
         ("ptex", _) => TextureKind::Ptex(PtexMap {
             file: scope.ptex(params)?,
@@ -83,6 +70,14 @@ pub(crate) fn texture(params: &Params, scope: &Scope, is_float: bool) -> Result<
         (_, false) => return Err(params.unknown_kind(&[&EITHER[..], &["marble"]].concat())),
     };
     Ok(Texture { is_float, kind })
+}
+
+fn checks(params: &Params) -> Result<Amount> {
+    match params.integer("dimension", 2) {
+        2 => Ok(Amount::Checks(Some(mapping(params)?))),
+        3 => Ok(Amount::Checks(None)),
+        _ => Err(params.error("dimension", "must be 2 or 3")),
+    }
 }
 
 fn octaves(params: &Params) -> Result<Octaves> {

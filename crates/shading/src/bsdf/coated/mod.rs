@@ -5,6 +5,9 @@
 //! the energy that it sends back to the base. Both are tabulated from the walk's own boundary, so they include its
 //! absorption and its loss to shadowing, and the sum stops where the walk does.
 
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod table;
+
 use super::layered::pbrt_pdf;
 use super::microfacet::{FacetSample, Microfacets};
 use super::{BsdfSample, BsdfValue, diffuse, fresnel};
@@ -31,7 +34,7 @@ const TYPICAL_BASE_PDF: f32 = 0.29;
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Coat {
-    /// The start of `tabulate`'s result in the scene's vectors.
+    /// The start of `table::tabulate`'s result in the scene's vectors.
     pub table: u32,
     /// How often light may scatter at the base.
     pub bounces: u32,
@@ -146,54 +149,4 @@ impl CoatedDiffuse {
         let (BsdfValue { value, pdf }, _) = self.sum(scene, facets, eta, direction);
         Some(BsdfSample::reflected(direction, value * (1.0 / pdf), pdf))
     }
-}
-
-/// The table of a coat.
-#[cfg(not(target_arch = "nvptx64"))]
-pub fn tabulate(eta: f32, thickness: f32) -> Vec<glam::Vec4> {
-    use super::dielectric::Dielectric;
-    use super::layered::{light_weight, transmittance, walk_weight};
-    use super::microfacet::Alpha;
-    use glam::{Vec2, Vec4, uvec3, vec3, vec4};
-
-    /// The mean over a rank-one lattice in the unit cube, whose generator is (`stride`, 1, `stride`²).
-    fn integrate(count: u32, stride: u32, f: impl Fn(Vec3) -> Vec3) -> Vec3 {
-        let point = |i: u32| ((uvec3(stride, 1, stride * stride) * i % count).as_vec3() + 0.5) / count as f32;
-        (0..count).map(|i| f(point(i))).sum::<Vec3>() / count as f32
-    }
-    let toward = |cos: f32| vec3(sqrt(1.0 - cos * cos), 0.0, cos);
-    let absorbed = |bounce: &FacetSample| bounce.weight * transmittance(thickness, bounce.direction);
-    let from_above = |alpha: Alpha, cos: f32, u: Vec2| {
-        let boundary = Dielectric::new(alpha, eta, toward(cos.max(1e-4)));
-        let reflected = boundary.sample_reflection(u).map_or(0.0, |bounce| bounce.weight);
-        boundary.sample_transmission(u).map_or(Vec3::X * reflected, |bounce| {
-            let base_pdf = bounce.direction.z.abs() * FRAC_1_PI;
-            let weights = light_weight(&bounce, base_pdf) + walk_weight(&boundary, &bounce, base_pdf);
-            vec3(reflected, absorbed(&bounce), absorbed(&bounce) * (weights - 1.0))
-        })
-    };
-    let edges: Vec<(Vec<Vec3>, Vec3)> = (0..=ROWS)
-        .map(|row| {
-            let alpha = Alpha::new(Vec2::splat(sqr(row as f32 / ROWS as f32)));
-            let node = |column| sqr(column as f32 / COLUMNS as f32);
-            let nodes = (0..=COLUMNS).map(|at| integrate(233, 89, |u| from_above(alpha, node(at), u.xy())));
-            let averages = integrate(2039, 653, |u| {
-                let upward = toward(sqrt(u.z));
-                let u = u.xy();
-                let returned = Dielectric::new(alpha, 1.0 / eta, upward).sample_reflection(u);
-                let returned = returned.map_or(0.0, |bounce| absorbed(&bounce) * transmittance(thickness, upward));
-                vec3(returned, from_above(alpha, upward.z, u).y, 0.0)
-            });
-            (nodes.collect(), averages)
-        })
-        .collect();
-    let mut table = Vec::<Vec4>::new();
-    for ((low, low_averages), (high, high_averages)) in edges.iter().zip(&edges[1..]) {
-        for run in 0..3 {
-            let cell = |at: usize| vec4(low[at][run], low[at + 1][run], high[at][run], high[at + 1][run]);
-            table.extend((0..COLUMNS as usize).map(cell));
-        }
-        table.push(vec4(low_averages.x, high_averages.x, low_averages.y, high_averages.y));
-    }
-    table
 }
