@@ -145,14 +145,16 @@ fn items_are_listed_with_their_current_values() {
 }
 
 /// Of every part's parameters, but for the `type` of those with names.
-fn given_names(Loaded { model, .. }: &Loaded) -> std::collections::BTreeSet<String> {
+fn given_names(Loaded { model, .. }: &Loaded) -> Vec<String> {
     let mut declarations = vec![&model.camera.declaration];
     declarations.extend(model.materials.iter().map(|part| &part.declaration));
     declarations.extend(model.textures.iter().map(|part| &part.declaration));
     declarations.extend(model.lights.iter().map(|part| &part.declaration));
     declarations.extend(model.media.iter().map(|part| &part.declaration));
     let names = declarations.iter().flat_map(|declaration| &declaration.given).map(|(name, _)| name.clone());
-    names.filter(|name| name != "type").collect()
+    let mut names: Vec<String> = names.filter(|name| name != "type").collect();
+    names.sort();
+    names
 }
 
 #[test]
