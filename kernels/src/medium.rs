@@ -12,7 +12,7 @@ kernels! {
 
     fn attenuate(scene, wave) {
         let tracer = &BvhTracer(scene);
-        for_each(wave.counter(Count::Shadows).get(), |index| stages::attenuate(scene, wave, tracer, index));
+        for_each(wave.counter(stages::attenuated_rays(wave)).get(), |nth| stages::attenuate(scene, wave, tracer, nth));
     }
 
     fn intersect_subsurface(scene, wave) {

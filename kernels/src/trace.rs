@@ -33,10 +33,10 @@ fn ray<const SHADOWS: bool>(scene: Scene, wave: &Wave, index: u32) -> Ray {
 
 #[inline(always)]
 fn retire<const SHADOWS: bool>(scene: Scene, wave: &Wave, index: u32, hit: &Hit) {
-    if !SHADOWS {
+    if SHADOWS {
+        stages::settle_shadow(scene, wave, index, hit);
+    } else {
         wave.hits.write(scene, index, hit);
-    } else if hit.is_miss() {
-        stages::add_unoccluded(scene, wave, index);
     }
 }
 

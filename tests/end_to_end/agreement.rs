@@ -4,6 +4,7 @@ use crate::sandbox::{Output, SCENE, Sandbox, assert_same_channels, data, relativ
 
 on_every_backend!(
     one_seed_gives_the_reference_picture,
+    shadows_pass_through_media_beside_a_large_mesh,
     threads_and_passes_do_not_matter,
     a_window_is_part_of_the_frame,
     a_resumed_render_is_the_uninterrupted_one,
@@ -25,6 +26,27 @@ fn one_seed_gives_the_reference_picture(backend: &str) {
         let (error, noise) =
             (relative_error(&render(backend), &reference), relative_error(&render("--cpu --seed 1"), &reference));
         assert!(error < 0.1 * noise, "{name}: {error} against noise of {noise}");
+    }
+}
+
+/// With this many triangles a wavefront looks for opaque blockers first, which the reference never does.
+fn shadows_pass_through_media_beside_a_large_mesh(backend: &str) {
+    let world = r#"MakeNamedMedium "fog" "string type" "homogeneous" "float scale" 0.2
+        LookAt 0 3 -6 0 0 0 0 1 0 Camera "perspective" "float fov" 50
+        WorldBegin
+        LightSource "distant" "point3 from" [1 2 0]
+        Shape "trianglemesh" "point3 P" [-9 -1 -9  9 -1 -9  0 -1 9]
+        Shape "loopsubdiv" "integer levels" 4 "point3 P" [0 3 0  -3 -1 -2  3 -1 -2  0 -1 3]
+            "integer indices" [0 2 1  0 3 2  0 1 3  1 2 3]"#;
+    let ball_of_fog = r#"Material "interface" MediumInterface "fog" "" Translate 1 0.5 0 Shape "sphere""#;
+    let camera_in_fog = world.replace("LookAt", r#"MediumInterface "" "fog" LookAt"#).replace("distant", "point");
+    for scene in [format!("{world} {ball_of_fog}"), camera_in_fog] {
+        let sandbox = Sandbox::with_scene(&scene);
+        let render = |flags: &str| sandbox.render(&format!("{flags} --spp 16 --resolution 32x32"));
+        let reference = render("--cpu");
+        let noise = relative_error(&render("--cpu --seed 1"), &reference);
+        let error = relative_error(&render(backend), &reference);
+        assert!(error < 0.1 * noise, "{error} against noise of {noise}");
     }
 }
 

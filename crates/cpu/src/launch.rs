@@ -52,6 +52,7 @@ pub fn launch(scene: Scene, stage: Stage, wave: &Wave, scratch: &mut Scratch, sh
     let connections = 0..wave.counter(Count::Connections).get();
     let samples = 0..wave.batch.samples();
     let queued = || 0..stages::queue_len(wave);
+    let attenuated = || 0..wave.counter(stages::attenuated_rays(wave)).get();
     match stage {
         Stage::Advance => stages::advance(wave),
         Stage::Generate => simd::run(scene, for_each!(fresh, generate(wave, |nth| shortcut.sample_of(nth)))),
@@ -62,7 +63,7 @@ pub fn launch(scene: Scene, stage: Stage, wave: &Wave, scratch: &mut Scratch, sh
         Stage::Shade { .. } => run_shading(scene, for_each!(stages::queue_len(wave), shade(wave, shortcut))),
         Stage::ShadeAmbientOcclusion => paths.for_each(|index| stages::shade_ambient_occlusion(scene, wave, index)),
         Stage::Occlude => occlude(scene, wave, shadows, scratch),
-        Stage::Attenuate => shadows.for_each(|index| stages::attenuate(scene, wave, tracer, index)),
+        Stage::Attenuate => attenuated().for_each(|nth| stages::attenuate(scene, wave, tracer, nth)),
         Stage::Resolve => simd::run(scene, for_each!(wave.batch.pixels, resolve(wave))),
         Stage::GatherLayers => paths.for_each(|index| gather_layers(scene, wave, index)),
         Stage::ResolveLayers => simd::run(scene, for_each!(wave.batch.pixels, resolve_layers(wave))),
@@ -103,9 +104,7 @@ fn sort(scene: Scene, wave: &Wave, paths: Range<u32>) {
 fn occlude(scene: Scene, wave: &Wave, shadows: Range<u32>, scratch: &mut Scratch) {
     let rays = shadows.map(|index| wave.shadows.read(scene, index).0.ray);
     for (index, hit) in scratch.trace(scene, rays, Goal::AnyHit) {
-        if hit.is_miss() {
-            stages::add_unoccluded(scene, wave, index);
-        }
+        stages::settle_shadow(scene, wave, index, hit);
     }
 }
 

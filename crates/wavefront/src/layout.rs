@@ -38,6 +38,7 @@ impl Wave<'_> {
             survivors: Paths::new(arena, capacity, plan.features),
             hits: Hits::new(arena, capacity, plan.features),
             shadows: Shadows::new(arena, rays_per_vertex * capacity, plan.features),
+            unblocked: arena.column_if(plan.finds_blockers_first, rays_per_vertex * capacity),
             connections: Connections::new(arena, (rays_per_vertex - 1) * capacity, plan.features),
             splats: arena.column_if(is_bidirectional, capacity),
             light_cache: LightCache::empty(),
@@ -62,6 +63,7 @@ impl Wave<'_> {
             capacity,
             queue_count,
             queue: 0,
+            finds_blockers_first: plan.finds_blockers_first,
         }
     }
 }

@@ -87,6 +87,9 @@ const OF_MATERIALS: Features =
 const OF_TEXTURES: Features =
     Features::union([Features::TEXTURES, Features::EWA_FILTER, Features::PTEX, Features::DERIVATIVES]);
 
+/// With fewer primitives, tracing is too little of `attenuate`'s work to be worth a stage of its own.
+const FEWEST_BLOCKERS: usize = 1000;
+
 #[derive(Clone, Default)]
 pub struct Plan {
     pub features: Features,
@@ -103,6 +106,8 @@ pub struct Plan {
     pub layers: u32,
     /// See `Curriculum::most_cells`.
     pub guide_cells: u32,
+    /// Whether `occlude` settles the shadow rays that it can, and leaves only the rest to the slower `attenuate`.
+    pub finds_blockers_first: bool,
     layer_features: Features,
 }
 
@@ -118,6 +123,9 @@ impl Plan {
         let guide_cells = Curriculum::most_cells(view);
         let mut plan =
             Self { features, queues, geometry_queues, layers, layer_features, guide_cells, ..Self::default() };
+        plan.finds_blockers_first = plan.has(Shadow::ATTENUATING)
+            && view.integrator.quantity == Quantity::Radiance
+            && scene.primitives.len() + scene.instances.len() >= FEWEST_BLOCKERS;
         plan.round = plan.camera_round(view);
         if plan.has(Features::BIDIRECTIONAL) {
             plan.light_round = plan.light_round(view);
@@ -151,13 +159,13 @@ impl Plan {
         } else {
             round.extend(self.shading(view, SCATTERING | Features::SKY_HITS, |queue| Stage::Shade { queue }));
         }
-        round.push(self.shadow_stage());
+        round.extend(self.shadow_stages());
         round
     }
 
     fn light_round(&self, view: &View) -> Vec<Stage> {
         let shading = self.shading(view, SCATTERING, |queue| Stage::ShadeLightPath { queue });
-        [&[Stage::Emit, Stage::Trace], &shading[..], &[self.shadow_stage(), Stage::Splat]].concat()
+        [&[Stage::Emit, Stage::Trace], &shading[..], self.shadow_stages(), &[Stage::Splat]].concat()
     }
 
     /// From the hits to the shading of each queue that holds any of these `events`.
@@ -174,8 +182,12 @@ impl Plan {
         stages
     }
 
-    fn shadow_stage(&self) -> Stage {
-        if self.has(Shadow::ATTENUATING) { Stage::Attenuate } else { Stage::Occlude }
+    fn shadow_stages(&self) -> &[Stage] {
+        match self.has(Shadow::ATTENUATING) {
+            false => &[Stage::Occlude],
+            true if self.finds_blockers_first => &[Stage::Occlude, Stage::Attenuate],
+            true => &[Stage::Attenuate],
+        }
     }
 
     /// The stage that adds a batch to the picture.

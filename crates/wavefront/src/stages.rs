@@ -22,9 +22,11 @@ pub fn advance(wave: &Wave) {
     wave.counter(Count::Live).set(survivors + fresh);
     wave.counter(Count::Fresh).set(fresh);
     wave.counter(Count::Started).set(started + fresh);
-    for count in [Count::Survivors, Count::Shadows, Count::Connections, Count::PathCursor, Count::ShadowCursor] {
+    for count in [Count::Survivors, Count::Shadows, Count::Unblocked, Count::Connections] {
         wave.counter(count).set(0);
     }
+    wave.counter(Count::PathCursor).set(0);
+    wave.counter(Count::ShadowCursor).set(0);
     for queue in 0..wave.queue_count {
         wave.queue_counter(queue).set(0);
     }
@@ -214,25 +216,50 @@ pub fn shade_ambient_occlusion(scene: Scene, wave: &Wave, index: u32) {
     }
 }
 
+/// For a tracer that cannot say what occludes a ray.
 #[inline(always)]
 pub fn occlude(scene: Scene, wave: &Wave, tracer: &impl Tracer, index: u32) {
-    if !tracer.occluded(&wave.shadows.read(scene, index).0.ray) {
-        add_unoccluded(scene, wave, index);
+    let ray = &wave.shadows.read(scene, index).0.ray;
+    if scene.has(Features::INTERFACE) && wave.finds_blockers_first {
+        settle_shadow(scene, wave, index, &tracer.closest_hit(ray));
+    } else if !tracer.occluded(ray) {
+        settle_shadow(scene, wave, index, &Hit::MISS);
     }
 }
 
-/// The end of `occlude` for a ray that got through.
+/// In an entry of `Wave::unblocked`: the ray meets no surface at all.
+const MEETS_NOTHING: u32 = 1 << 31;
+
+/// The end of `occlude`, given any hit along the ray.
 #[inline(always)]
-pub fn add_unoccluded(scene: Scene, wave: &Wave, index: u32) {
-    let (Shadow { radiance, .. }, sample) = wave.shadows.read(scene, index);
-    wave.add_radiance(sample, radiance);
+pub fn settle_shadow(scene: Scene, wave: &Wave, index: u32, hit: &Hit) {
+    if hit.is_miss() {
+        let (Shadow { radiance, medium, .. }, sample) = wave.shadows.read(scene, index);
+        if scene.has(Features::MEDIA) && wave.finds_blockers_first && medium != NONE {
+            wave.unblocked.write(wave.counter(Count::Unblocked).claim(), index | MEETS_NOTHING);
+        } else {
+            wave.add_radiance(sample, radiance);
+        }
+    } else if scene.has(Features::INTERFACE) && wave.finds_blockers_first {
+        let geometry = scene.geometries().entry(scene.primitives().at(hit.primitive).geometry);
+        if scene.materials()[geometry.material].is_interface(scene) {
+            wave.unblocked.write(wave.counter(Count::Unblocked).claim(), index);
+        }
+    }
 }
 
-/// Takes the place of `occlude` in scenes with media or interfaces.
+/// The counter of the rays that `attenuate` follows.
 #[inline(always)]
-pub fn attenuate(scene: Scene, wave: &Wave, tracer: &impl Tracer, index: u32) {
-    let (shadow, sample) = wave.shadows.read(scene, index);
-    let radiance = shadow.attenuated(scene, tracer);
+pub fn attenuated_rays(wave: &Wave) -> Count {
+    if wave.finds_blockers_first { Count::Unblocked } else { Count::Shadows }
+}
+
+/// Follows the `nth` of them through media and interfaces.
+#[inline(always)]
+pub fn attenuate(scene: Scene, wave: &Wave, tracer: &impl Tracer, nth: u32) {
+    let entry = if wave.finds_blockers_first { wave.unblocked.read(nth) } else { nth };
+    let (shadow, sample) = wave.shadows.read(scene, entry & !MEETS_NOTHING);
+    let radiance = shadow.attenuated(scene, tracer, entry & MEETS_NOTHING != 0);
     if radiance != Spectrum::ZERO {
         wave.add_radiance(sample, radiance);
     }

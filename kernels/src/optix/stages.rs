@@ -9,34 +9,34 @@ use whitecap_wavefront::state::{Count, OptixParameters, Wave};
 
 /// The host launches as many threads as there may be items; the counters know how many there are.
 #[inline(always)]
-fn run(count: Count, stage: impl Fn(&Wave, u32)) {
+fn run(count: impl Fn(&Wave) -> Count, stage: impl Fn(&Wave, u32)) {
     // SAFETY: the host launches these programs with an `OptixParameters`.
     let wave: Wave = unsafe { load_parameter(core::mem::offset_of!(OptixParameters, wave)) };
-    if launch_index() < wave.counter(count).get() {
+    if launch_index() < wave.counter(count(&wave)).get() {
         stage(&wave, launch_index());
     }
 }
 
 #[unsafe(no_mangle)]
 extern "ptx-kernel" fn __raygen__trace() {
-    run(Count::Live, |wave, index| stages::trace(scene(), wave, &OptixTracer, index));
+    run(|_| Count::Live, |wave, index| stages::trace(scene(), wave, &OptixTracer, index));
 }
 
 #[unsafe(no_mangle)]
 extern "ptx-kernel" fn __raygen__occlude() {
-    run(Count::Shadows, |wave, index| stages::occlude(scene(), wave, &OptixTracer, index));
+    run(|_| Count::Shadows, |wave, index| stages::occlude(scene(), wave, &OptixTracer, index));
 }
 
 #[unsafe(no_mangle)]
 extern "ptx-kernel" fn __raygen__attenuate() {
     if scene().has(Shadow::ATTENUATING) {
-        run(Count::Shadows, |wave, index| stages::attenuate(scene(), wave, &OptixTracer, index));
+        run(stages::attenuated_rays, |wave, nth| stages::attenuate(scene(), wave, &OptixTracer, nth));
     }
 }
 
 #[unsafe(no_mangle)]
 extern "ptx-kernel" fn __raygen__intersect_subsurface() {
     if scene().has(Features::SUBSURFACE) {
-        run(Count::Live, |wave, index| stages::intersect_subsurface(scene(), wave, &OptixTracer, index));
+        run(|_| Count::Live, |wave, index| stages::intersect_subsurface(scene(), wave, &OptixTracer, index));
     }
 }

@@ -176,7 +176,7 @@ impl<'a> Integrator<'a> {
             return self.unless_occluded(shadow);
         }
         self.report.shadow_rays += 1;
-        shadow.attenuated(self.scene, &self.tracer)
+        shadow.attenuated(self.scene, &self.tracer, false)
     }
 
     fn unless_occluded(&mut self, shadow: &Shadow) -> Spectrum {

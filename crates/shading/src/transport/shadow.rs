@@ -1,6 +1,6 @@
 //! A connection to a light, and how much of it arrives.
 
-use crate::ray::{Ray, Tracer};
+use crate::ray::{Hit, Ray, Tracer};
 use crate::sampler::Rng;
 use crate::shape::Surface;
 use crate::spectrum::{Spectrum, Wavelengths};
@@ -23,14 +23,14 @@ impl Shadow {
     pub const ATTENUATING: Features = Features::union([Features::MEDIA, Features::INTERFACE]);
     const MOST_CROSSINGS: u32 = 255;
 
-    /// `radiance`, less what surfaces block and media absorb or scatter.
+    /// `radiance`, less what surfaces block and media absorb or scatter. A ray known to meet no surface is not traced.
     #[inline(always)]
-    pub fn attenuated(&self, scene: Scene, tracer: &impl Tracer) -> Spectrum {
+    pub fn attenuated(&self, scene: Scene, tracer: &impl Tracer, meets_nothing: bool) -> Spectrum {
         let Self { mut ray, mut medium, mut radiance, wavelength } = *self;
         let wavelengths = Wavelengths::sample(wavelength);
         let mut rng = Rng::new(ray.key);
         for _ in 0..Self::MOST_CROSSINGS {
-            let hit = tracer.closest_hit(&ray);
+            let hit = if meets_nothing { Hit::MISS } else { tracer.closest_hit(&ray) };
             let mut segment = ray;
             let segment_medium = medium;
             if !hit.is_miss() {

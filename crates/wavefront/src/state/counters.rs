@@ -28,7 +28,9 @@ pub enum Count {
     PathCursor = 3 * Self::SPACING as isize,
     ShadowCursor = 4 * Self::SPACING as isize,
     Connections = 5 * Self::SPACING as isize,
-    FirstQueue = 6 * Self::SPACING as isize,
+    /// Shadow rays that `occlude` has left to `attenuate`.
+    Unblocked = 6 * Self::SPACING as isize,
+    FirstQueue = 7 * Self::SPACING as isize,
 }
 
 impl Count {

@@ -22,6 +22,8 @@ pub struct Wave<'a> {
     pub survivors: Paths,
     pub hits: Hits,
     pub shadows: Shadows,
+    /// If `finds_blockers_first`, the shadow rays that `occlude` has left to `attenuate`.
+    pub unblocked: Column<u32>,
     pub connections: Connections,
     /// For each shadow ray of a light path, its place on the film and its sample index.
     pub splats: Column<PendingSplat>,
@@ -51,6 +53,8 @@ pub struct Wave<'a> {
     pub queue_count: u32,
     /// The queue that this launch shades.
     pub queue: u32,
+    /// See `Plan`.
+    pub finds_blockers_first: bool,
 }
 
 impl Wave<'_> {
