@@ -2,6 +2,7 @@
 
 use crate::assets::picture::Picture;
 use crate::assets::{Mesh, ply};
+use crate::colour::ColourSpace;
 use crate::files::{self, Files};
 use crate::flatten::RgbImage;
 use crate::loaded::Loaded;
@@ -11,6 +12,7 @@ use std::collections::hash_map::{Entry, HashMap};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use whitecap_film::Image;
 
 pub struct Saved {
     pub text: Vec<u8>,
@@ -123,19 +125,21 @@ fn convert_panoramas(model: &mut Model, folder: &mut Folder) -> io::Result<()> {
         let Some(image) = light.value.panorama() else { continue };
         let name = match converted.entry(Arc::as_ptr(image)) {
             Entry::Occupied(earlier) => earlier.into_mut(),
-            Entry::Vacant(new) => new.insert(folder.add("panorama", "pfm", &equal_area_pfm(image))?),
+            Entry::Vacant(new) => new.insert(add_panorama(image, light.value.is_exr, folder)?),
         };
         Arc::make_mut(light).declaration.set("filename", Value::String(name.clone()));
     }
     Ok(())
 }
 
-fn equal_area_pfm(latitude_longitude: &Picture) -> Vec<u8> {
+/// An EXR stays one, since both its colour space and its `illuminance` depend on that.
+fn add_panorama(latitude_longitude: &Picture, is_exr: bool, folder: &mut Folder) -> io::Result<String> {
     let square = RgbImage::panorama(latitude_longitude, true);
-    let mut bytes = format!("PF\n{0} {0}\n-1\n", square.size.x).into_bytes();
-    let from_the_bottom = square.texels.rchunks(square.size.x as usize).flatten();
-    bytes.extend(from_the_bottom.flat_map(|rgb| rgb.to_array()).flat_map(f32::to_le_bytes));
-    bytes
+    let mut image = Image::from_colours(square.size, &square.texels);
+    image.header.chromaticities = (square.space != ColourSpace::Srgb).then(|| square.space.chromaticities());
+    let name = folder.add("panorama", if is_exr || square.space != ColourSpace::Srgb { "exr" } else { "pfm" }, &[])?;
+    whitecap_film::file::write(&folder.path.join(&name), &image).map_err(io::Error::other)?;
+    Ok(name)
 }
 
 /// As in pbrt, small meshes stay in the text, and so do those with tangents.

@@ -10,6 +10,7 @@ mod messages;
 mod mutations;
 mod ply;
 mod ptex;
+mod saving;
 mod textures;
 mod v3;
 
