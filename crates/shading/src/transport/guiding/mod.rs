@@ -5,6 +5,7 @@
 //! contribution (Rath et al. 2022). The guide only changes the noise. Any guide gives the same picture.
 
 mod cell;
+mod glint;
 mod grid;
 mod scatter;
 

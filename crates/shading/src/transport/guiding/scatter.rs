@@ -1,6 +1,7 @@
 //! A scattering event that follows the guide.
 
 use super::cell::Worth;
+use super::glint::favour_sun;
 use super::{Cell, Guide};
 use crate::Scene;
 use crate::bsdf::{BsdfSample, BsdfValue};
@@ -106,7 +107,16 @@ impl Path {
         let light_u = self.random.draw(scene, self.dimensions(Purpose::Light));
         let light_chance = if worth.light > 0.0 { chance(worth.light * arriving) } else { 1.0 };
         if unit_float(key) < light_chance {
-            self.sample_light(scene, scatterer, &receiver, light_u.xyz(), 1.0 / light_chance, connect);
+            let has_bounced = self.status.had_non_specular_bounce();
+            let (choice, weight) = if has_bounced { favour_sun(scene, scatterer, light_u.z) } else { (light_u.z, 1.0) };
+            self.sample_light(
+                scene,
+                scatterer,
+                &receiver,
+                light_u.xyz().with_z(choice),
+                weight / light_chance,
+                connect,
+            );
         }
         self.last_normal = pack_normal(receiver.normal);
 
