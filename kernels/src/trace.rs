@@ -1,18 +1,18 @@
 //! Our own tracer: persistent warps that take new rays as old ones finish (Aila and Laine 2009).
 
-use crate::launch::kernels;
+use crate::launch::{first_thread_and_count, kernels};
 use whitecap_shading::bvh::{Goal, Leaves, Stack, Step, Traversal};
 use whitecap_shading::ray::{Hit, Ray};
 use whitecap_shading::{Features, NONE, Scene};
 use whitecap_wavefront::state::{Count, Wave};
 use whitecap_wavefront::{stages, warp};
 
-/// The rays that a warp reserves with one atomic addition.
-const RESERVED_RAYS: u32 = 64;
+/// The most rays that a warp reserves with one atomic addition.
+const MOST_RESERVED_RAYS: u32 = 64;
 /// With fewer lanes at a node or a leaf, a warp stops to take new rays and to enter and leave instances.
 const FEWEST_BUSY: u32 = 23;
 /// Lanes with leaves wait until they are this many eighths of those that can visit a node.
-const LEAF_EIGHTHS: u32 = 6;
+const LEAF_EIGHTHS: u32 = 5;
 /// Alpha tests are costly, so they wait until one in this many busy lanes has one.
 const ALPHA_PRIORITY: u32 = 3;
 
@@ -68,12 +68,16 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
     let (count, cursor) =
         if SHADOWS { (Count::Shadows, Count::ShadowCursor) } else { (Count::Live, Count::PathCursor) };
     let count = wave.counter(count).get();
+    // A short queue takes as long as its slowest ray, which is quicker in a warp with few others.
+    let warps = first_thread_and_count().1 / warp::LANES;
+    let reserved_rays = (count / warps + 1).min(MOST_RESERVED_RAYS);
     let mut stack = Stack::default();
     let mut traversal = <Traversal>::done(if SHADOWS { Goal::AnyHit } else { Goal::ClosestHit });
     let mut leaves = PostponedLeaves { older: Leaves::EMPTY, newer: Leaves::EMPTY };
     let mut index = NONE;
     // The rays that this warp has reserved.
-    let (mut next, mut end) = (0, 0);
+    let mut next = 0;
+    let mut end = 0;
     let has_alpha = scene.has(Features::ALPHA);
     // Whether this lane has put off an alpha test.
     let mut is_waiting = false;
@@ -85,9 +89,9 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
         }
         let idle = warp::ballot(is_idle);
         if next >= end && end < count {
-            let first = if warp::lane() == 0 { wave.counter(cursor).fetch_add(RESERVED_RAYS) } else { 0 };
+            let first = if warp::lane() == 0 { wave.counter(cursor).fetch_add(reserved_rays) } else { 0 };
             next = warp::shuffle(warp::ALL, first, 0);
-            end = (next + RESERVED_RAYS).min(count);
+            end = (next + reserved_rays).min(count);
         }
         if next >= end && idle == warp::ALL {
             return;

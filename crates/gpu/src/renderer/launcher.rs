@@ -79,7 +79,9 @@ impl Launcher for GpuLauncher<'_> {
             unsafe { tracer.launch(program, parameters, size, items) }?;
         } else {
             let stage_kernel = self.programs.kernels.of(stage);
-            let blocks = stage_kernel.blocks.min(items.div_ceil(THREADS_PER_BLOCK));
+            // The tracer spreads a short queue over many warps.
+            let items_per_block = if matches!(stage, Stage::Trace | Stage::Occlude) { 8 } else { THREADS_PER_BLOCK };
+            let blocks = stage_kernel.blocks.min(items.div_ceil(items_per_block));
             // SAFETY: every kernel takes a wave. This one lies in `storage`, and was laid out for the module's scene.
             unsafe { stage_kernel.kernel.launch(blocks, THREADS_PER_BLOCK, wave) }?;
         }
