@@ -112,8 +112,10 @@ pub enum Precision {
 }
 
 /// The nearest half float that is finite.
+#[inline]
 pub(crate) fn to_half(value: f32) -> f16 {
-    f16::from_f32(value.clamp(f16::MIN.to_f32(), f16::MAX.to_f32()))
+    const MOST: f32 = f16::MAX.to_f32_const();
+    f16::from_f32(value.clamp(-MOST, MOST))
 }
 
 #[derive(Clone, Debug, PartialEq)]
