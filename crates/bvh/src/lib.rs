@@ -26,7 +26,7 @@ use top_level::TopLevel;
 use whitecap_shading::bvh::Block;
 use whitecap_shading::scene::{FlatScene, HostTable, Rebuilt, SceneData};
 use whitecap_shading::view::View;
-use whitecap_shading::{NONE, Scene, Table};
+use whitecap_shading::{Scene, Table};
 
 /// How finely the world's tree is rearranged, which takes about 15 ms. A single object's gains little.
 const REINSERTED_PARTS: usize = 1 << 13;
@@ -34,42 +34,30 @@ const REINSERTED_PARTS: usize = 1 << 13;
 /// A scene with the BVH that is built for it.
 pub struct Bvh {
     scene: FlatScene,
-    scope: Scope,
-    /// The root of each prototype, the blocks below those roots, and last the top level.
+    /// The root of each prototype, the blocks below those roots, and last the top level. Empty if it is `unbuilt`.
     blocks: Vec<Block>,
     /// Without instances there is none, and the world is one more prototype.
     top_level: Option<TopLevel>,
 }
 
-/// What a BVH is needed for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    WholeScene,
-    /// OptiX traces all the rest itself.
-    MovingInstances,
-}
-
 impl Bvh {
-    /// For the whole scene.
     pub fn new(scene: &FlatScene) -> Self {
-        Self::with_scope(scene, Scope::WholeScene)
-    }
-
-    pub fn with_scope(scene: &FlatScene, scope: Scope) -> Self {
-        let mut bvh = Self { scene: scene.clone(), scope, blocks: Vec::new(), top_level: None };
+        let mut bvh = Self::unbuilt(scene);
         bvh.build_prototypes();
         bvh.build_top_level();
         bvh
     }
 
+    /// For OptiX, which has trees of its own. Edits leave it unbuilt.
+    pub fn unbuilt(scene: &FlatScene) -> Self {
+        Self { scene: scene.clone(), blocks: Vec::new(), top_level: None }
+    }
+
     /// Follows an edit of the scene, and says what that took.
     pub fn update(&mut self, edited: &FlatScene) -> Rebuilt {
-        let mut rebuilt = edited.rebuilt_since(&self.scene);
-        if rebuilt == Rebuilt::TopLevel && self.scope.prototypes(edited) != self.scope.prototypes(&self.scene) {
-            rebuilt = Rebuilt::Everything;
-        }
+        let rebuilt = edited.rebuilt_since(&self.scene);
         self.scene = edited.clone();
-        if rebuilt == Rebuilt::Everything {
+        if rebuilt == Rebuilt::Everything && !self.blocks.is_empty() {
             self.build_prototypes();
         }
         if rebuilt != Rebuilt::Nothing {
@@ -110,14 +98,10 @@ impl Bvh {
         self.blocks = Vec::new();
         let data = self.scene.data(&View::default());
         let scene = Scene::new(&data);
-        let wanted = self.scope.prototypes(&self.scene);
-        let has_top_level = self.scope == Scope::WholeScene && wanted.len() > 1;
+        let prototypes = 0..scene.prototypes().len();
+        let has_top_level = prototypes.len() > 1;
 
-        let items_of = |(prototype, &is_wanted): (usize, &bool)| match is_wanted {
-            true => leaves::primitives(scene, prototype as u32),
-            false => Vec::new(),
-        };
-        let mut items: Vec<_> = wanted.par_iter().enumerate().map(items_of).collect();
+        let mut items: Vec<_> = prototypes.into_par_iter().map(|prototype| leaves::primitives(scene, prototype)).collect();
         let most_blocks = items.iter().map(|items| 1 + items.len() * 3 / 2).sum::<usize>();
         let is_world_loose = has_top_level && items[0].len() <= top_level::MOST_LOOSE_ITEMS;
         let loose_items = if is_world_loose { std::mem::take(&mut items[0]) } else { Vec::new() };
@@ -146,16 +130,5 @@ impl Bvh {
         if let Some(top_level) = &self.top_level {
             top_level.build(Scene::new(&self.scene.data(&View::default())), &mut self.blocks);
         }
-    }
-}
-
-impl Scope {
-    /// Whether each prototype needs a tree.
-    fn prototypes(self, scene: &FlatScene) -> Vec<bool> {
-        let mut wanted = vec![self == Self::WholeScene; scene.prototypes.len()];
-        for instance in scene.instances.iter().filter(|instance| instance.motion != NONE) {
-            wanted[instance.prototype as usize] = true;
-        }
-        wanted
     }
 }

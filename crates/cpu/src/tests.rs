@@ -3,7 +3,7 @@
 use crate::simd::{run, run_portably};
 use crate::tracer::{CACHED_BLOCKS, CpuTracer, ManyRays, OneRay};
 use glam::{Mat4, Quat, Vec3, vec3};
-use whitecap_bvh::{Bvh, Scope, exhaustive_hit};
+use whitecap_bvh::{Bvh, exhaustive_hit};
 use whitecap_shading::bvh::{Goal, IntegerSlabs, Traversal};
 use whitecap_shading::math::{Bounds, warp};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
@@ -165,15 +165,13 @@ fn only_edits_of_geometry_build_a_tree() {
 }
 
 #[test]
-fn an_instance_that_starts_to_move_gets_the_tree_that_optix_lacks() {
+fn an_unbuilt_tree_follows_edits_and_stays_unbuilt() {
     let rng = &mut Rng::new(9);
     let mut edited = scene(&soup(20, rng), &soup(20, rng), &[Mat4::IDENTITY]).scene().clone();
-    let mut bvh = Bvh::with_scope(&edited, Scope::MovingInstances);
-    assert_eq!(bvh.blocks().len(), 2, "an empty root for each prototype");
-    edited.motions.push(Default::default());
-    edited.instances[0].motion = 0;
+    let mut bvh = Bvh::unbuilt(&edited);
+    edited.vertices[0].position.x += 5.0;
     assert_eq!(bvh.update(&edited), Rebuilt::Everything);
-    assert!(bvh.blocks().len() > 20);
+    assert!(bvh.blocks().is_empty());
 }
 
 #[test]

@@ -4,7 +4,7 @@ use super::kernels::Kernels;
 use super::programs::Programs;
 use crate::optix::TracerChoice;
 use crate::{Device, DeviceScene, Result};
-use whitecap_bvh::{Bvh, Scope};
+use whitecap_bvh::Bvh;
 use whitecap_shading::scene::{FlatScene, Rebuilt};
 use whitecap_shading::view::View;
 use whitecap_wavefront::plan::Plan;
@@ -31,7 +31,7 @@ impl Resident {
 
     pub fn load(device: &Device, flat: &FlatScene, choice: TracerChoice) -> Result<Self> {
         let with_optix = choice.start(device, |optix| {
-            let scene = DeviceScene::upload(device, Bvh::with_scope(flat, Scope::MovingInstances))?;
+            let scene = DeviceScene::upload(device, Bvh::unbuilt(flat))?;
             let programs = Programs::with_optix(optix, &scene)?;
             Ok(Self { scene, programs, checked_at: None })
         })?;

@@ -53,11 +53,3 @@ impl Tracer for BvhTracer<'_> {
         !<Traversal>::new(ray, Goal::AnyHit).finish(self.0, ray).is_miss()
     }
 }
-
-/// Traces one instance alone, for a tracer that has found its bounds by other means.
-#[inline(always)]
-pub fn intersect_instance(scene: Scene, ray: &Ray, instance: u32, any_hit: bool) -> Option<Hit> {
-    let goal = if any_hit { Goal::AnyHit } else { Goal::ClosestHit };
-    let hit = <Traversal>::of_instance(scene, ray, instance, goal).finish(scene, ray);
-    (!hit.is_miss()).then_some(hit)
-}

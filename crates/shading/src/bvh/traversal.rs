@@ -89,14 +89,6 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
         }
     }
 
-    /// Through one instance alone.
-    #[inline(always)]
-    pub(super) fn of_instance(scene: Scene, ray: &Ray, index: u32, goal: Goal) -> Self {
-        let instance = scene.instances().entry(index);
-        let local = instance.placement_at(scene, ray.time).to_object(ray);
-        Self { block: instance.prototype, instance: index, ..Self::new(&local, goal) }
-    }
-
     /// One with nothing left to do.
     #[inline(always)]
     pub fn done(goal: Goal) -> Self {
