@@ -2,11 +2,13 @@
 
 use crate::agreement;
 use crate::sandbox::{Sandbox, assert_same_channels, relative_error};
+use glam::Vec3;
 use whitecap_film::compare::verdict::judge;
 
 on_every_backend!(
     a_guided_picture_depends_on_the_scene_and_the_seed_alone,
-    a_guide_lowers_the_noise_of_the_same_picture
+    a_guide_lowers_the_noise_of_the_same_picture,
+    favouring_the_sun_takes_nothing_from_other_lights
 );
 
 /// A floor that only sees a small, bright patch of wall, in which a light sample finds nothing.
@@ -36,6 +38,24 @@ fn a_guide_lowers_the_noise_of_the_same_picture(backend: &str) {
     assert!(verdict.same(), "{verdict}");
     let gain = relative_error(&render("--guide off"), &converged) / relative_error(&guided, &converged);
     assert!(gain > 2.0, "the guide gives {gain} times less noise");
+}
+
+/// A floor that two suns and a lamp reach only by way of a rough mirror. Each has a colour of its own.
+fn favouring_the_sun_takes_nothing_from_other_lights(backend: &str) {
+    let sandbox = Sandbox::with_scene(
+        r#"Film "rgb" "integer xresolution" 16 "integer yresolution" 16
+        LookAt 0 0.2 0  0 0 0  0 0 1 Camera "perspective"
+        WorldBegin
+        LightSource "distant" "point3 from" [-1 0 0] "point3 to" [0 0 0] "rgb L" [1 0.1 0.1]
+        LightSource "distant" "point3 from" [-1 0 0.2] "point3 to" [0 0 0] "rgb L" [0.1 1 0.1]
+        LightSource "point" "point3 from" [-4 -0.01 0] "rgb I" [2 2 20]
+        Shape "bilinearmesh" "point3 P" [-0.3 0 -0.3  0.3 0 -0.3  -0.3 0 0.3  0.3 0 0.3]
+        Material "conductor" "rgb reflectance" [0.9 0.9 0.9] "float roughness" 0.1
+        Shape "bilinearmesh" "point3 P" [1 0 -2  1 0 2  -1 2 -2  -1 2 2]"#,
+    );
+    let mean = |flags: &str| sandbox.render(&format!("{backend} --spp 1024 {flags}")).colours().iter().sum::<Vec3>();
+    let ratio = mean("--guide on") / mean("--guide off");
+    assert!(ratio.abs_diff_eq(Vec3::ONE, 0.02), "{ratio}");
 }
 
 #[test]
