@@ -47,7 +47,10 @@ impl Motion {
     #[inline(always)]
     pub fn slack(&self, point: Vec3) -> f32 {
         let size = Vec3::splat(point.abs().max_element());
-        32.0 * f32::EPSILON * (self.start.abs().point(size) + self.change.abs().point(size)).max_element()
+        let blended = self.start.abs().vector(size) + self.change.abs().point(size);
+        // Where the motion starts is only rounded.
+        let rounded = self.start.abs().point(Vec3::ZERO);
+        f32::EPSILON * (32.0 * blended + 8.0 * rounded).max_element()
     }
 
     /// When it starts and ends.
