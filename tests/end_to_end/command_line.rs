@@ -231,7 +231,7 @@ fn stats_give_the_share_that_rt_cores_leave_to_programs() {
     let triangle = r#"Shape "trianglemesh" "point3 P" [-2 -2 2  2 -2 2  0 2 2]"#;
     assert_eq!(shares(triangle), [0.0, 0.0]);
     assert_eq!(shares(r#"Shape "sphere""#), [1.0, 1.0]);
-    let [primitives, tests] = shares(&format!(r#"{triangle} {triangle} "float alpha" 0.5"#));
+    let [primitives, tests] = shares(&format!(r#"{triangle} Translate 0 0 -1 {triangle} "float alpha" 0.5"#));
     assert!(primitives == 0.5 && tests > 0.02 && tests < 0.5, "{primitives} {tests}");
 }
 
