@@ -101,7 +101,8 @@ impl Bvh {
         let prototypes = 0..scene.prototypes().len();
         let has_top_level = prototypes.len() > 1;
 
-        let mut items: Vec<_> = prototypes.into_par_iter().map(|prototype| leaves::primitives(scene, prototype)).collect();
+        let mut items: Vec<_> =
+            prototypes.into_par_iter().map(|prototype| leaves::primitives(scene, prototype)).collect();
         let most_blocks = items.iter().map(|items| 1 + items.len() * 3 / 2).sum::<usize>();
         let is_world_loose = has_top_level && items[0].len() <= top_level::MOST_LOOSE_ITEMS;
         let loose_items = if is_world_loose { std::mem::take(&mut items[0]) } else { Vec::new() };

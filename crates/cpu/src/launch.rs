@@ -1,13 +1,13 @@
 //! One stage of the wavefront, as a loop on one core.
 
 use crate::layers::LayerShortcut;
-use crate::simd::{self, Kernel, prefetch};
+use crate::simd::{self, Kernel};
 use crate::tracer::{CpuTracer, trace_many};
 use std::ops::Range;
 use whitecap_shading::bsdf::BsdfKind;
 use whitecap_shading::bvh::{BoxTest, Goal};
 use whitecap_shading::ray::{Hit, Ray};
-use whitecap_shading::{Features, Scene};
+use whitecap_shading::{Features, Scene, prefetch};
 use whitecap_wavefront::layers::{gather_layers, resolve_layers};
 use whitecap_wavefront::plan::Stage;
 use whitecap_wavefront::stages::{self, generate, resolve};

@@ -36,17 +36,6 @@ pub fn run_portably<K: Kernel>(scene: Scene, kernel: K) -> K::Output {
     kernel.run::<FloatSlabs>(scene)
 }
 
-/// Starts an address on its way to the cache.
-#[inline(always)]
-pub fn prefetch(_address: u64) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a hint, which cannot fault.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(_address as usize));
-    }
-}
-
 #[cfg(target_arch = "x86_64")]
 mod avx2 {
     use super::*;

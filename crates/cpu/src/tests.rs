@@ -1,7 +1,7 @@
 //! The BVH against trying every primitive, and rays that aim at the cracks between triangles.
 
 use crate::simd::{run, run_portably};
-use crate::tracer::{CACHED_BLOCKS, CpuTracer, ManyRays, OneRay};
+use crate::tracer::{CpuTracer, ManyRays, OneRay};
 use glam::{Mat4, Quat, Vec3, vec3};
 use whitecap_bvh::{Bvh, exhaustive_hit};
 use whitecap_shading::bvh::{Goal, IntegerSlabs, Traversal};
@@ -83,7 +83,7 @@ fn assert_agrees_with_exhaustive_search(bvh: &Bvh, rays: &[Ray]) -> usize {
     let scene = Scene::new(&data);
     let tracer = CpuTracer::new(scene);
     let mut in_turns = vec![Hit::MISS; rays.len()];
-    run(scene, ManyRays { rays, hits: &mut in_turns, goal: Goal::ClosestHit });
+    run(scene, ManyRays { rays, hits: &mut in_turns, goal: Goal::ClosestHit, takes_turns: true });
     for (ray, in_turns) in rays.iter().zip(&in_turns) {
         let expected = exhaustive_hit(scene, ray, usize::MAX).unwrap();
         assert_eq!(tracer.closest_hit(ray).t, expected.t);
@@ -197,10 +197,10 @@ fn paired_triangles_are_hit_where_single_ones_are() {
 }
 
 #[test]
-fn rays_in_turns_find_the_same_in_a_tree_too_large_for_the_cache() {
+fn a_deep_tree_with_instances_agrees_with_exhaustive_search() {
     let rng = &mut Rng::new(5);
     let small = |triangle: Triangle| triangle.map(|corner| triangle[0].lerp(corner, 0.4));
-    let world: Vec<_> = soup(CACHED_BLOCKS as usize, rng).into_iter().map(small).collect();
+    let world: Vec<_> = soup(8192, rng).into_iter().map(small).collect();
     let placements = [1.0, 2.0].map(Mat4::from_rotation_y);
     let rays: Vec<_> = (0..100).map(|_| ray(point(rng), point(rng))).collect();
     assert!(assert_agrees_with_exhaustive_search(&scene(&world, &soup(50, rng), &placements), &rays) > 30);

@@ -1,10 +1,10 @@
 //! The CPU's two ways through the BVH: one ray at a time, and many rays in turns.
 
-use crate::simd::{self, Kernel, prefetch};
+use crate::simd::{self, Kernel};
 use std::hint::select_unpredictable;
 use whitecap_shading::bvh::{BoxTest, Goal, Leaves, Stack, Step, Traversal};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
-use whitecap_shading::{Features, Scene};
+use whitecap_shading::{Features, Scene, prefetch};
 
 #[derive(Clone, Copy)]
 pub struct CpuTracer<'a> {
@@ -43,7 +43,7 @@ impl Kernel for OneRay<'_> {
 
 /// Finds a hit for each of `rays`.
 pub(crate) fn trace_many(scene: Scene, rays: &[Ray], hits: &mut [Hit], goal: Goal) {
-    let kernel = ManyRays { rays, hits, goal };
+    let kernel = ManyRays { rays, hits, goal, takes_turns: scene.bvh().len() >= CACHED_BLOCKS };
     if scene.has(!Features::INSTANCES) {
         simd::run(scene, kernel);
     } else {
@@ -57,19 +57,20 @@ pub(crate) struct ManyRays<'a> {
     pub rays: &'a [Ray],
     pub hits: &'a mut [Hit],
     pub goal: Goal,
+    pub takes_turns: bool,
 }
 
 const LANES: usize = 32;
-/// A smaller tree stays in the cache, where taking turns costs more than it saves.
-pub(crate) const CACHED_BLOCKS: u32 = 8192;
+/// 32 MiB. A smaller tree stays in the last cache, where taking turns costs more than it saves.
+const CACHED_BLOCKS: u32 = 1 << 19;
 
 impl Kernel for ManyRays<'_> {
     type Output = ();
 
     #[inline(always)]
     fn run<Boxes: BoxTest>(self, scene: Scene) {
-        let Self { rays, hits, goal } = self;
-        if scene.bvh().len() < CACHED_BLOCKS {
+        let Self { rays, hits, goal, takes_turns } = self;
+        if !takes_turns {
             for (ray, hit) in rays.iter().zip(hits) {
                 *hit = OneRay { ray, goal }.run::<Boxes>(scene);
             }

@@ -31,7 +31,7 @@ pub mod transport;
 pub mod view;
 
 pub use features::Features;
-pub use memory::{NONE, Span, Table};
+pub use memory::{NONE, Span, Table, prefetch};
 pub use scene::Scene;
 #[cfg(not(target_arch = "nvptx64"))]
 pub use shared::Shared;

@@ -95,6 +95,17 @@ impl<T: Copy> Index<u32> for Table<'_, T> {
     }
 }
 
+/// Starts an address on its way to a CPU's cache.
+#[inline(always)]
+pub fn prefetch(_address: u64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a hint, which cannot fault.
+    unsafe {
+        use core::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(core::ptr::without_provenance(_address as usize));
+    }
+}
+
 /// A copy, through the GPU's read-only cache in the widest loads that the alignment allows.
 ///
 /// # Safety

@@ -9,7 +9,7 @@ use super::Receiver;
 use crate::math::{ONE_MINUS_EPSILON, rsqrt};
 use crate::sampler::Rng;
 use crate::spectrum::map;
-use crate::{NONE, Scene};
+use crate::{NONE, Scene, prefetch};
 use core::hint::select_unpredictable;
 use glam::{Vec3, Vec4};
 
@@ -56,6 +56,17 @@ impl Node {
         self.ambient_and_margin[lane] = up(cluster.ambient + lobe_error) << 16 | up(cluster.margin);
     }
 
+    /// They arrive while the choice among them is made.
+    #[inline(always)]
+    fn prefetch_children(&self, scene: Scene) {
+        for &child in &self.children {
+            let light = scene.lights().address_of(child & !LEAF);
+            let address = select_unpredictable(child & LEAF == 0, scene.light_nodes().address_of(child), light);
+            prefetch(address);
+            prefetch(address + 64);
+        }
+    }
+
     /// Zero for an unused lane.
     #[inline(always)]
     fn importance(&self, &Receiver { position, normal }: &Receiver) -> Vec4 {
@@ -99,6 +110,7 @@ pub(super) fn choose(scene: Scene, receiver: &Receiver, mut u: f32, key: u32) ->
     let mut rng = Rng::new(key);
     while child & LEAF == 0 {
         let node = scene.light_nodes().at(child);
+        node.prefetch_children(scene);
         let weights = node.importance(receiver);
         let first_two = weights.x + weights.y;
         let last_two = weights.z + weights.w;
