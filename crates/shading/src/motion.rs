@@ -50,7 +50,7 @@ impl Motion {
         let blended = self.start.abs().vector(size) + self.change.abs().point(size);
         // Where the motion starts is only rounded.
         let rounded = self.start.abs().point(Vec3::ZERO);
-        f32::EPSILON * (32.0 * blended + 8.0 * rounded).max_element()
+        f32::EPSILON * (24.0 * blended + 8.0 * rounded).max_element()
     }
 
     /// When it starts and ends.
