@@ -31,7 +31,9 @@ const STORE: Ptx = Ptx {
 .target sm_50
 .address_size 64
 .visible .const .align 16 .b8 params[64];
-.visible .entry store(.param .u64 destination)
+.visible .entry store(
+.param .u64 destination
+)
 {
 .reg .b64 %address, %mask, %first;
 ld.param.u64 %address, [destination];
@@ -43,6 +45,12 @@ ret;
 }
 ",
 };
+
+#[test]
+fn only_the_kernel_that_is_asked_for_is_compiled() {
+    let text = |kernel| STORE.for_card(kernel, Features::EMPTY, crate::machine::Version(5, 0));
+    assert!(text("store").contains("st.u64") && !text("other").contains("st.u64"));
+}
 
 #[test]
 #[ignore = "needs a GPU"]

@@ -84,3 +84,12 @@ fn only_the_optix_module_calls_optix_and_only_as_allowed() {
         }
     }
 }
+
+#[test]
+fn optix_traces_rays_without_a_copy_of_the_wave_on_each_stack() {
+    for program in ["__raygen__trace()", "__raygen__occlude()"] {
+        let (_, rest) = Ptx::OPTIX.text.split_once(program).unwrap();
+        let (body, _) = rest.split_once("\n}\n").unwrap();
+        assert!(!body.contains(".local"), "{program}");
+    }
+}
