@@ -1,7 +1,5 @@
 //! The columns that hold paths, their hits and their shadow rays.
 
-#![cfg_attr(not(target_arch = "nvptx64"), expect(clippy::useless_conversion, reason = "only the GPU packs spectra"))]
-
 use super::spectrum::StoredSpectrum;
 use super::subpaths::Subpath;
 use crate::batch::Batch;
@@ -131,7 +129,7 @@ impl Paths {
         };
         let path = Path {
             ray: Ray { origin: Vec3::NAN, direction, t_max: Ray::ENDLESS, time, key },
-            throughput: throughput.into(),
+            throughput: throughput.get(),
             status,
             random,
             wavelength,
@@ -180,7 +178,7 @@ impl Paths {
     #[inline(always)]
     pub fn write_weights(&self, index: u32, path: &Path, sample: u32) {
         let weights = Weights {
-            throughput: path.throughput.into(),
+            throughput: StoredSpectrum::new(path.throughput, path.wavelength),
             importance: path.importance,
             sample,
             #[cfg(not(target_arch = "nvptx64"))]
@@ -257,7 +255,7 @@ impl Shadows {
         let Packed(direction, t_max) = self.directions.read(index);
         let Extras { key, time, medium, wavelength } = Extras::read(scene, self.extras, index);
         let ray = Ray { origin, direction, t_max, time, key };
-        (Shadow { ray, radiance: self.radiances.read(index).into(), medium, wavelength }, sample)
+        (Shadow { ray, radiance: self.radiances.read(index).get(), medium, wavelength }, sample)
     }
 
     #[inline(always)]
@@ -265,7 +263,7 @@ impl Shadows {
         let Shadow { ray, radiance, medium, wavelength } = *shadow;
         self.origins.write(index, Packed(ray.origin, sample));
         self.directions.write(index, Packed(ray.direction, ray.t_max));
-        self.radiances.write(index, radiance.into());
+        self.radiances.write(index, StoredSpectrum::new(radiance, wavelength));
         if scene.has(Extras::NEEDED_BY) {
             self.extras.write(index, Extras { key: ray.key, time: ray.time, medium, wavelength });
         }
