@@ -164,47 +164,28 @@ pub mod device {
     /// The block must hold a `T` at `offset`.
     #[inline(always)]
     pub unsafe fn load_parameter<T: Copy>(offset: usize) -> T {
-        const { assert!(align_of::<T>() >= 4 && size_of::<T>() <= 128 * if align_of::<T>() >= 8 { 8 } else { 4 }) };
+        const { assert!(align_of::<T>() >= 4) };
         let mut value = MaybeUninit::<T>::uninit();
-        let words = value.as_mut_ptr();
         // SAFETY: the caller vouches for the bytes, and the words cover the value.
         unsafe {
             let block: usize;
             asm!("mov.u64 {}, params;", out(reg64) block, options(pure, nomem, nostack));
             if align_of::<T>() >= 8 {
-                unrolled(size_of::<T>() / 8, |i| {
+                for i in 0..size_of::<T>() / 8 {
                     let word: u64;
                     asm!("ld.const.b64 {}, [{}];", out(reg64) word, in(reg64) block + offset + 8 * i,
                         options(pure, nomem, nostack));
-                    words.cast::<u64>().add(i).write(word);
-                });
+                    value.as_mut_ptr().cast::<u64>().add(i).write(word);
+                }
             } else {
-                unrolled(size_of::<T>() / 4, |i| {
+                for i in 0..size_of::<T>() / 4 {
                     let word: u32;
                     asm!("ld.const.b32 {}, [{}];", out(reg32) word, in(reg64) block + offset + 4 * i,
                         options(pure, nomem, nostack));
-                    words.cast::<u32>().add(i).write(word);
-                });
+                    value.as_mut_ptr().cast::<u32>().add(i).write(word);
+                }
             }
             value.assume_init()
         }
-    }
-
-    /// For a `count` up to 128. LLVM would keep a long loop, and so every thread would copy the whole value to its stack.
-    #[inline(always)]
-    fn unrolled(count: usize, body: impl Fn(usize)) {
-        #[inline(always)]
-        fn twice(body: impl Fn(usize)) -> impl Fn(usize) {
-            move |pair| {
-                body(2 * pair);
-                body(2 * pair + 1);
-            }
-        }
-        let if_inside = |index| {
-            if index < count {
-                body(index);
-            }
-        };
-        twice(twice(twice(twice(twice(twice(twice(if_inside)))))))(0);
     }
 }
