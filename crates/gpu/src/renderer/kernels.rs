@@ -66,7 +66,7 @@ fn stages(plan: &Plan, uses_optix: bool) -> impl Iterator<Item = Stage> {
     plan.stages().into_iter().filter(move |stage| !(uses_optix && stage.traces_rays()))
 }
 
-/// More warps hide more latency, which in the tracer is worth a tight fit.
+/// More warps hide more latency, which is worth a tight fit and a few spills.
 pub fn register_limit(stage: Stage, features: Features) -> Option<u32> {
     const REGISTER_HUNGRY_FEATURES: Features =
         Features::union([Features::ALPHA, Features::SHAPES, Features::MOVING_INSTANCES]);
@@ -74,6 +74,7 @@ pub fn register_limit(stage: Stage, features: Features) -> Option<u32> {
         Stage::Trace | Stage::Occlude if !features.intersects(REGISTER_HUNGRY_FEATURES) => Some(64),
         Stage::Trace | Stage::Occlude if !features.intersects(Features::ALPHA | Features::CURVES) => Some(80),
         Stage::Trace | Stage::Occlude if !features.intersects(Features::CURVES) => Some(96),
+        Stage::Shade { .. } => Some(96),
         _ => None,
     }
 }
