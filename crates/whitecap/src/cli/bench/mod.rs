@@ -28,7 +28,7 @@ const CPU_SAMPLES: u32 = 8;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Scene files, or the built-in cornell, studio, forest, city, cloud, garden, hall and pool [default: all those]
+    /// Scene files, or the built-in cornell, studio, forest, city, cloud, garden, hedge, hall and pool [default: all]
     #[arg(value_name = "SCENE")]
     scenes: Vec<PathBuf>,
     /// Samples per pixel in each run [default: 64 on a GPU, 8 on the CPU]

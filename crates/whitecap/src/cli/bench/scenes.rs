@@ -10,13 +10,14 @@ use whitecap_shading::texture::noise::noise;
 
 type Make = fn() -> Builder;
 
-pub const BUILT_IN: [(&str, Make); 8] = [
+pub const BUILT_IN: [(&str, Make); 9] = [
     ("cornell", cornell),
     ("studio", studio),
     ("forest", forest),
     ("city", city),
     ("cloud", cloud),
     ("garden", garden),
+    ("hedge", hedge),
     ("hall", hall),
     ("pool", pool),
 ];
@@ -129,8 +130,18 @@ fn cloud() -> Builder {
     scene
 }
 
-/// What real scenes are made of: image textures, bump maps, leaves cut out by alpha, and coated materials.
+/// As in pbrt, a TGA file's alpha is not read. So the leaves' colour is their alpha, and most rays pass all of them.
 fn garden() -> Builder {
+    shrubs(|_, leaf| leaf.to_owned())
+}
+
+/// The same with leaves that are cut out.
+fn hedge() -> Builder {
+    shrubs(|scene, _| scene.image(256, |uv| Vec4::splat(paint_leaf(uv).w)))
+}
+
+/// What real scenes are made of: image textures, bump maps, leaves with an alpha, and coated materials.
+fn shrubs(outline_of_leaf: fn(&mut Builder, &str) -> String) -> Builder {
     let mut scene = Builder::new(FULL_HD, "1 2.6 8 0 0.7 1", 36, 8);
     let rng = &mut Rng::new(7);
     scene.sky();
@@ -148,7 +159,10 @@ fn garden() -> Builder {
     let wall = Mesh::boxes([(vec3(-12.0, -0.1, -6.4), vec3(12.0, 3.0, -6.0))]);
     scene.mesh(wall.textured(), r#"NamedMaterial "wall""#);
 
-    scene.line(&format!(r#"Texture "leaf" "spectrum" "imagemap" {leaf} Texture "outline" "float" "imagemap" {leaf}"#));
+    let outline = outline_of_leaf(&mut scene, &leaf);
+    scene.line(&format!(
+        r#"Texture "leaf" "spectrum" "imagemap" {leaf} Texture "outline" "float" "imagemap" {outline}"#
+    ));
     scene.line(r#"ObjectBegin "shrub""#);
     scene.mesh(Mesh::blob(0.3 * Vec3::Y, 0.4, 64), r#"NamedMaterial "glaze""#);
     let leaves = (0..3000).map(|_| {
