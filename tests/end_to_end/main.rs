@@ -6,8 +6,11 @@
 /// Makes a test for each back end from functions that take the back end's flags.
 macro_rules! on_every_backend {
     ($($test:ident),* $(,)?) => {
+        on_every_backend!(wavefront: [], $($test),*);
+    };
+    (wavefront: $attribute:tt, $($test:ident),* $(,)?) => {
         on_every_backend!(@one cpu, "--cpu", [], $($test)*);
-        on_every_backend!(@one wavefront, "--wavefront", [], $($test)*);
+        on_every_backend!(@one wavefront, "--wavefront", $attribute, $($test)*);
         on_every_backend!(@one gpu_optix, "--gpu --tracer optix", [ignore = "needs a GPU"], $($test)*);
         on_every_backend!(@one gpu_cuda, "--gpu --tracer cuda", [ignore = "needs a GPU"], $($test)*);
     };

@@ -7,7 +7,10 @@ use crate::sandbox::{Output, Sandbox, data};
 use glam::{DVec3, UVec2, Vec3};
 use whitecap_film::Image;
 
-on_every_backend!(core, materials, textures, shapes, lights, camera, media, ptex, transport, inputs);
+on_every_backend!(
+    wavefront: [ignore = "a slow repeat, which .ci/run makes"],
+    core, materials, textures, shapes, lights, camera, media, ptex, transport, inputs
+);
 
 macro_rules! conformance_groups {
     ($($group:ident)*) => {
