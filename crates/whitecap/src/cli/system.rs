@@ -34,6 +34,10 @@ impl ProcessorTimes {
         times
     }
 
+    pub fn seconds_waited_since(self) -> f64 {
+        1e-9 * (Self::now().waiting - self.waiting).max(0.0)
+    }
+
     /// The time spent waiting since then, over the time spent running.
     pub fn waiting_since(self) -> f64 {
         let now = Self::now();

@@ -34,6 +34,7 @@ pub fn measure(path: &Path, other_program: &Path, arguments: &Arguments) -> Resu
 
     let mut log_ratios = Vec::new();
     let mut run_seconds = Vec::new();
+    let mut waiting_seconds = Vec::new();
     loop {
         // Who goes first alternates, which cancels a steady drift.
         let (own_turn, other_turn) = if log_ratios.len() % 2 == 0 {
@@ -42,9 +43,9 @@ pub fn measure(path: &Path, other_program: &Path, arguments: &Arguments) -> Resu
             let other_turn = turn(other_program, runs, other_flags)?;
             (turn(own_program, runs, NO_EDITS)?, other_turn)
         };
-        let [own_rate, other_rate] = [&own_turn, &other_turn].map(|turn| turn.scenes[0].samples_per_second.median);
-        log_ratios.push((own_rate / other_rate).ln());
+        log_ratios.push(speed_ratio(&own_turn.scenes[0], &other_turn.scenes[0]).ln());
         run_seconds.extend(&own_turn.scenes[0].run_seconds);
+        waiting_seconds.extend(&own_turn.scenes[0].waiting_seconds);
         bar.set_position(start.elapsed().as_secs());
         if log_ratios.len() < arguments.runs.into() {
             continue;
@@ -52,9 +53,18 @@ pub fn measure(path: &Path, other_program: &Path, arguments: &Arguments) -> Resu
         let comparison = Comparison::of_rounds(&log_ratios, [own, &other], arguments.tolerance);
         if !comparison.inconclusive || start.elapsed() >= arguments.time_limit {
             own.set_runs(run_seconds);
+            own.waiting_seconds = waiting_seconds;
             own.comparison = Some(comparison);
             return Ok(results);
         }
+    }
+}
+
+/// On a busy machine, most of the difference between two runs is how long each waited for a processor.
+fn speed_ratio(own: &Measurement, other: &Measurement) -> f64 {
+    match own.undisturbed_rate().zip(other.undisturbed_rate()) {
+        Some((own_rate, other_rate)) => own_rate / other_rate,
+        None => own.samples_per_second.median / other.samples_per_second.median,
     }
 }
 
@@ -80,4 +90,16 @@ fn take_turn(program: &Path, scene: &Path, runs: u32, flags: &[&str], arguments:
         [scene] if !scene.run_seconds.is_empty() => Ok(results),
         _ => Err(unreadable("it does not have the one scene that was asked for".into())),
     }
+}
+
+#[test]
+fn waiting_is_left_out_only_if_both_programs_report_it() {
+    let turn = |seconds: f64, waiting_seconds: &[f64]| {
+        let conditions = super::results::Conditions { width: 1, height: 1, samples_per_pixel: 1, ..Default::default() };
+        let mut turn = Measurement { conditions, waiting_seconds: waiting_seconds.into(), ..Measurement::default() };
+        turn.set_runs(vec![seconds]);
+        turn
+    };
+    assert_eq!(speed_ratio(&turn(2.0, &[1.0]), &turn(1.0, &[0.0])), 1.0);
+    assert_eq!(speed_ratio(&turn(2.0, &[1.0]), &turn(1.0, &[])), 0.5);
 }

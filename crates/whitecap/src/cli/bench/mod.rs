@@ -250,7 +250,8 @@ fn first_runs(path: &Path, device: &Device, renderer: &mut Renderer) -> Result<M
     drop(warm_up);
     // Only the first render settles the tracer.
     let conditions = conditions(device, renderer);
-    let image = render(renderer, &Settings::new())?.preview()?;
+    let (mut first_run, waiting) = timed_run(renderer, &conditions)?;
+    let image = first_run.preview()?;
     let statistics = image.statistics();
     let run_seconds = vec![statistics.render_time.as_secs_f64()];
     Ok(Measurement {
@@ -259,6 +260,7 @@ fn first_runs(path: &Path, device: &Device, renderer: &mut Renderer) -> Result<M
         rays_per_second: Rate::of(statistics.closest_hit_rays + statistics.shadow_rays, &run_seconds),
         conditions,
         run_seconds,
+        waiting_seconds: Vec::from_iter(waiting),
         image_noise: noise::between_seeds(&image.film, &other_image.film),
         start_seconds,
         gpu_bytes: device.card().map(|_| statistics.gpu_bytes.values().sum()),
@@ -277,24 +279,28 @@ fn take_runs(
         terminal::progress_bar("Measuring", "{msg}", arguments.runs.into()).with_message(measurement.name.clone());
     let start = Instant::now();
     let times_before = system::ProcessorTimes::now();
-    let mut run_seconds = measurement.run_seconds.clone();
-    let mut run = || render(renderer, &Settings::new()).map(|render| render.statistics().render_time.as_secs_f64());
-    while run_seconds.len() < arguments.runs.into() {
+    let mut add_run = |measurement: &mut Measurement| -> Result<()> {
+        let (run, waiting) = timed_run(renderer, &measurement.conditions)?;
+        measurement.set_runs([&measurement.run_seconds[..], &[run.statistics().render_time.as_secs_f64()]].concat());
+        measurement.waiting_seconds.extend(waiting);
+        Ok(())
+    };
+    measurement.set_runs(measurement.run_seconds.clone());
+    while measurement.run_seconds.len() < arguments.runs.into() {
         bar.inc(1);
-        run_seconds.push(run()?);
+        add_run(measurement)?;
     }
     loop {
-        measurement.set_runs(run_seconds.clone());
         let Some(earlier) = earlier else { return Ok(()) };
         let waiting = if measurement.gpu_bytes.is_some() { 0.0 } else { times_before.waiting_since() };
         let comparison = Comparison::with_earlier(measurement, earlier, waiting, arguments.tolerance);
         measurement.comparison = Some(comparison);
         // Beyond this, what is uncertain is the earlier runs.
-        let is_futile = run_seconds.len() >= 10 * earlier.run_seconds.len();
+        let is_futile = measurement.run_seconds.len() >= 10 * earlier.run_seconds.len();
         if !comparison.inconclusive || is_futile || start.elapsed() >= arguments.time_limit {
             return Ok(());
         }
-        run_seconds.push(run()?);
+        add_run(measurement)?;
     }
 }
 
@@ -318,6 +324,14 @@ fn save(name: &Path, parent: &Path) -> Result<()> {
 fn load(path: &Path, options: &LoadOptions) -> Result<(Scene, f64)> {
     let (file, _folder) = scene_file(path)?;
     timed(|| options::load(&[file], options))
+}
+
+/// A run that counts, and its entry in `Measurement::waiting_seconds`.
+fn timed_run<'a>(renderer: &'a mut Renderer, conditions: &Conditions) -> Result<(Render<'a>, Option<f64>)> {
+    let mut run = renderer.start(&Settings::new())?;
+    let before = system::ProcessorTimes::now();
+    run.pass_of(run.progress().samples_per_pixel)?;
+    Ok((run, conditions.threads.map(|threads| before.seconds_waited_since() / threads as f64)))
 }
 
 /// The whole image in one pass, so that every run does the same work.
@@ -367,6 +381,6 @@ fn the_built_in_scenes_load_without_warnings_and_never_change() {
     });
     assert_eq!(
         hashes.join(" "),
-        "1d163de891a2b031 9b6bbe2c5ec3aec3 da09fd36e35b2055 446324b54e705f4f 59234d25058efcc0 78a8a9fe3cdecee0 178d6f9da70338df 3901ed22a2bb5031"
+        "1d163de891a2b031 9b6bbe2c5ec3aec3 da09fd36e35b2055 446324b54e705f4f 59234d25058efcc0 78a8a9fe3cdecee0 3b31a43bdc5899ff 178d6f9da70338df 3901ed22a2bb5031"
     );
 }

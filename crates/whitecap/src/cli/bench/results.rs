@@ -34,6 +34,9 @@ pub struct Measurement {
     pub samples_per_second: Rate,
     pub rays_per_second: Rate,
     pub run_seconds: Vec<f64>,
+    /// On the CPU, the part of each run for which other work kept the average thread waiting. Only Linux tells.
+    #[serde(default)]
+    pub waiting_seconds: Vec<f64>,
     /// After one run. None if the image has no noise.
     pub image_noise: Option<Noise>,
     /// To bring that to `CLEAN_NOISE`, if it fell with the root of the samples.
@@ -104,6 +107,14 @@ impl Conditions {
 }
 
 impl Measurement {
+    /// The median rate if no thread had been kept waiting. None on a GPU, and from a version that does not say.
+    pub fn undisturbed_rate(&self) -> Option<f64> {
+        let seconds =
+            Vec::from_iter(self.run_seconds.iter().zip(&self.waiting_seconds).map(|(run, waiting)| run - waiting));
+        let is_known = !seconds.is_empty() && seconds.iter().all(|&seconds| seconds > 0.0);
+        is_known.then(|| Rate::of(self.conditions.samples(), &seconds).median)
+    }
+
     /// Replaces the runs, and all that follows from their times.
     pub fn set_runs(&mut self, run_seconds: Vec<f64>) {
         let samples = self.conditions.samples();
