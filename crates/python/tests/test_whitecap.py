@@ -71,7 +71,7 @@ def test_an_edit_is_rendered_to_arrays(tmp_path: Path) -> None:
 def test_ids_index_the_objects_and_materials(scene: whitecap.Scene) -> None:
     scene.add_mesh(TRIANGLE - (1.5, 0, 0), [[0, 1, 2]])
     image = scene.render(layers=["object", "material"])
-    assert image.names("material") == {1: "paint", 2: "diffuse at <text>:10", 4: "diffuse by default"}
+    assert image.names("material") == {1: "paint", 2: "diffuse at <text>:11", 4: "diffuse by default"}
     assert image["object"][0, 0] == 0
     for object_id, material_id in set(zip(image["object"].flat, image["material"].flat, strict=True)) - {(0, 0)}:
         seen = scene.objects[int(object_id) - 1]
