@@ -281,16 +281,16 @@ fn take_runs(
     let times_before = system::ProcessorTimes::now();
     let mut add_run = |measurement: &mut Measurement| -> Result<()> {
         let (run, waiting) = timed_run(renderer, &measurement.conditions)?;
-        measurement.set_runs([&measurement.run_seconds[..], &[run.statistics().render_time.as_secs_f64()]].concat());
+        measurement.run_seconds.push(run.statistics().render_time.as_secs_f64());
         measurement.waiting_seconds.extend(waiting);
         Ok(())
     };
-    measurement.set_runs(measurement.run_seconds.clone());
     while measurement.run_seconds.len() < arguments.runs.into() {
         bar.inc(1);
         add_run(measurement)?;
     }
     loop {
+        measurement.set_runs(measurement.run_seconds.clone());
         let Some(earlier) = earlier else { return Ok(()) };
         let waiting = if measurement.gpu_bytes.is_some() { 0.0 } else { times_before.waiting_since() };
         let comparison = Comparison::with_earlier(measurement, earlier, waiting, arguments.tolerance);
