@@ -61,7 +61,7 @@ impl Buffer {
     /// Copies to the byte `offset`, and waits for the stream.
     pub fn write<T: Copy>(&self, offset: usize, values: &[T]) -> Result<()> {
         // SAFETY: `part` checks the destination.
-        unsafe { self.device.copy_in(self.part(offset, size_of_val(values)), values) }
+        unsafe { self.device.copy_in(&[self.part(offset, size_of_val(values))], values) }
     }
 
     /// Replaces the contents, and the allocation too unless it is about the right size. After a failure it is empty.
@@ -108,15 +108,17 @@ impl Drop for Buffer {
 
 impl Device {
     /// # Safety
-    /// `values` must fit at `address`.
-    pub(crate) unsafe fn copy_in<T: Copy>(&self, address: u64, values: &[T]) -> Result<()> {
+    /// `values` must fit at each of the `addresses`.
+    pub(crate) unsafe fn copy_in<T: Copy>(&self, addresses: &[u64], values: &[T]) -> Result<()> {
+        const ACTION: &str = "copying to it";
         if size_of_val(values) == 0 {
             return Ok(());
         }
-        self.count(|activity| activity.uploaded_bytes += size_of_val(values) as u64);
-        // SAFETY: the caller vouches for the destination, and `values` outlives the copy, which is waited for.
-        self.call("copying to it", |stream| unsafe { result::memcpy_htod_async(address, values, stream) })?;
-        self.synchronize("copying to it")
+        self.count(|activity| activity.uploaded_bytes += (addresses.len() * size_of_val(values)) as u64);
+        // SAFETY: the caller vouches for the destinations, and `values` outlives the copies, which are waited for.
+        let copy = |&address| self.call(ACTION, |stream| unsafe { result::memcpy_htod_async(address, values, stream) });
+        let queued = addresses.iter().try_for_each(copy);
+        self.synchronize(ACTION).and(queued)
     }
 }
 

@@ -45,8 +45,19 @@ impl Module {
         Ok(Self(Arc::new(loaded)))
     }
 
-    /// Fills the start of the module's `params` block for later launches, and waits for the stream.
-    pub fn set_params<T: Copy>(&self, params: &T) -> Result<()> {
+    /// Fills the start of each module's `params` block for later launches, and waits for the stream.
+    pub fn set_params<'a, T: Copy>(
+        device: &Device,
+        modules: impl IntoIterator<Item = &'a Self>,
+        params: &T,
+    ) -> Result<()> {
+        let addresses = modules.into_iter().map(|module| module.params_address(size_of::<T>()));
+        let addresses: Vec<u64> = addresses.collect::<Result<_>>()?;
+        // SAFETY: they fit.
+        unsafe { device.copy_in(&addresses, std::slice::from_ref(params)) }
+    }
+
+    fn params_address(&self, bytes: usize) -> Result<u64> {
         let Loaded { device, handle, .. } = &*self.0;
         let mut address = 0;
         let mut size = 0;
@@ -54,9 +65,8 @@ impl Module {
         let find =
             |_| unsafe { sys::cuModuleGetGlobal_v2(&mut address, &mut size, *handle, c"params".as_ptr()) }.result();
         device.call("looking for `params`", find)?;
-        assert!(size_of::<T>() <= size, "the parameters have outgrown their block");
-        // SAFETY: they fit.
-        unsafe { device.copy_in(address, std::slice::from_ref(params)) }
+        assert!(bytes <= size, "the parameters have outgrown their block");
+        Ok(address)
     }
 
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
@@ -147,7 +157,7 @@ impl Drop for Loaded {
 
 #[derive(Clone)]
 pub struct Kernel {
-    module: Module,
+    pub module: Module,
     handle: sys::CUfunction,
     /// For messages.
     action: String,

@@ -59,7 +59,7 @@ fn a_kernel_sees_its_features_parameters_and_argument() {
     let module = Module::load(&device, STORE, "store", Features(40), Some(32)).unwrap();
     let kernel = module.kernel("store").unwrap();
     let buffer = device.upload("test", &[7u64, 7, 7]).unwrap();
-    module.set_params(&2u64).unwrap();
+    Module::set_params(&device, [&module], &2u64).unwrap();
     let start = device.record_event().unwrap();
     // SAFETY: it stores one number, inside the buffer.
     unsafe { kernel.launch(1, 1, &(buffer.address() + 8)) }.unwrap();

@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::cell::RefCell;
 use std::ffi::OsString;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use whitecap::ErrorKind;
 
 import_exception!(whitecap, Error);
@@ -33,16 +33,22 @@ fn raised(error: whitecap::Error) -> PyErr {
     }
 }
 
-/// No thread survives a `fork`, so each process has a pool of its own, rather than rayon's global one.
-fn thread_pool() -> PyResult<&'static ThreadPool> {
+static IMPORTING_PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
+
+/// No thread survives a `fork`, so a process that came from one needs a pool in place of rayon's global one.
+fn pool_after_fork() -> PyResult<Option<&'static ThreadPool>> {
     /// Locked only while attached to the interpreter, so never at a `fork`.
     static POOL: Mutex<Option<(u32, &ThreadPool)>> = Mutex::new(None);
-    let mut current = POOL.lock().expect("nothing panics under this lock");
-    if let Some((_, pool)) = current.filter(|&(process, _)| process == std::process::id()) {
-        return Ok(pool);
+    let process = std::process::id();
+    if process == *IMPORTING_PROCESS {
+        return Ok(None);
     }
-    let pool = ThreadPoolBuilder::new().build().map_err(|cause| Error::new_err(cause.to_string()))?;
-    Ok(current.insert((std::process::id(), Box::leak(Box::new(pool)))).1)
+    let mut current = POOL.lock().expect("nothing panics under this lock");
+    if current.is_none_or(|(owner, _)| owner != process) {
+        let pool = ThreadPoolBuilder::new().build().map_err(|cause| Error::new_err(cause.to_string()))?;
+        *current = Some((process, Box::leak(Box::new(pool))));
+    }
+    Ok(current.map(|(_, pool)| pool))
 }
 
 thread_local! {
@@ -69,8 +75,11 @@ fn run<T: Send>(py: Python, work: impl FnOnce() -> Result<T, whitecap::Error> + 
     if log::set_logger(&Logger).is_ok() {
         log::set_max_level(LevelFilter::Warn);
     }
-    let pool = thread_pool()?;
-    let (outcome, warnings) = py.detach(|| pool.install(|| (work(), WARNINGS.take())));
+    let work = || (work(), WARNINGS.take());
+    let (outcome, warnings) = match pool_after_fork()? {
+        Some(pool) => py.detach(|| pool.install(work)),
+        None => py.detach(work),
+    };
     warn(py, warnings)?;
     outcome.map_err(raised)
 }
@@ -94,4 +103,10 @@ mod _native {
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    #[pymodule_init]
+    fn init(_module: &pyo3::Bound<pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        std::sync::LazyLock::force(&super::IMPORTING_PROCESS);
+        Ok(())
+    }
 }

@@ -8,16 +8,29 @@ use whitecap_wavefront::plan::{Plan, Stage};
 
 pub const THREADS_PER_BLOCK: u32 = 128;
 
+#[derive(Clone)]
 pub struct StageKernel {
     pub kernel: Kernel,
     /// As many as the card runs at once.
     pub blocks: u32,
 }
 
+impl StageKernel {
+    fn compile(device: &Device, stage: Stage, features: Features) -> Result<Self> {
+        let module = Module::load(device, module_of(stage), stage.name(), features, register_limit(stage, features))?;
+        let kernel = module.kernel(stage.name())?;
+        let blocks = kernel.blocks_per_multiprocessor(THREADS_PER_BLOCK)? * device.card().multiprocessors;
+        let registers = kernel.registers()?;
+        let local_bytes = kernel.local_bytes()?;
+        log::debug!("{stage:?}: {registers} registers, {local_bytes} bytes of stack, features {:#x}", features.0);
+        Ok(Self { kernel, blocks })
+    }
+}
+
 #[derive(Default)]
 pub struct Kernels {
     /// By the kernel's name. They are kept from image to image.
-    modules: HashMap<(&'static str, Features), Module>,
+    compiled: HashMap<(&'static str, Features), StageKernel>,
     prepared: HashMap<Stage, StageKernel>,
 }
 
@@ -25,35 +38,23 @@ impl Kernels {
     /// Compiles, side by side, whatever `plan` needs and is not there yet.
     pub fn compile(&mut self, device: &Device, plan: &Plan, uses_optix: bool) -> Result<()> {
         let variants = stages(plan, uses_optix).map(|stage| ((stage.name(), plan.features_of(stage)), stage));
-        let missing: HashMap<_, _> = variants.filter(|(variant, _)| !self.modules.contains_key(variant)).collect();
-        let load = |(variant @ (name, features), stage)| {
-            Ok((variant, Module::load(device, module_of(stage), name, features, register_limit(stage, features))?))
-        };
+        let missing: HashMap<_, _> = variants.filter(|(variant, _)| !self.compiled.contains_key(variant)).collect();
+        let compile = |(variant @ (_, features), stage)| Ok((variant, StageKernel::compile(device, stage, features)?));
         // These threads wait for the driver, which rayon's must not while they build the BVH.
-        let loaded: Result<Vec<_>> = std::thread::scope(|scope| {
-            let threads: Vec<_> = missing.into_iter().map(|job| scope.spawn(move || load(job))).collect();
+        let compiled: Result<Vec<_>> = std::thread::scope(|scope| {
+            let threads: Vec<_> = missing.into_iter().map(|job| scope.spawn(move || compile(job))).collect();
             threads.into_iter().map(|thread| thread.join().expect("compiling does not panic")).collect()
         });
-        self.modules.extend(loaded?);
+        self.compiled.extend(compiled?);
         Ok(())
     }
 
     /// Makes ready each stage's kernel, and gives it the scene.
     pub fn prepare(&mut self, device: &Device, plan: &Plan, uses_optix: bool, scene: &SceneData) -> Result<()> {
         self.compile(device, plan, uses_optix)?;
-        self.prepared.clear();
-        for stage in stages(plan, uses_optix) {
-            let features = plan.features_of(stage);
-            let module = &self.modules[&(stage.name(), features)];
-            module.set_params(scene)?;
-            let kernel = module.kernel(stage.name())?;
-            let blocks = kernel.blocks_per_multiprocessor(THREADS_PER_BLOCK)? * device.card().multiprocessors;
-            let registers = kernel.registers()?;
-            let local_bytes = kernel.local_bytes()?;
-            log::debug!("{stage:?}: {registers} registers, {local_bytes} bytes of stack, features {:#x}", features.0);
-            self.prepared.insert(stage, StageKernel { kernel, blocks });
-        }
-        Ok(())
+        let with_kernel = |stage: Stage| (stage, self.compiled[&(stage.name(), plan.features_of(stage))].clone());
+        self.prepared = stages(plan, uses_optix).map(with_kernel).collect();
+        Module::set_params(device, self.prepared.values().map(|prepared| &prepared.kernel.module), scene)
     }
 
     pub fn of(&self, stage: Stage) -> &StageKernel {
