@@ -1,6 +1,7 @@
 //! A binary tree down to single items, by the binned surface area heuristic (Wald 2007).
 
 use crate::collapse::{Choices, Costs};
+use crate::parallel::{RUN, blank, partition};
 use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 use whitecap_shading::NONE;
@@ -9,7 +10,7 @@ use whitecap_shading::math::Bounds;
 
 const BINS: usize = 32;
 /// Items below which a node is binned, and a subtree built, by one thread.
-const PARALLEL_BINNING: usize = 1 << 15;
+const PARALLEL_BINNING: usize = 4 * RUN;
 const PARALLEL_SUBTREE: usize = 1 << 10;
 /// An eight-wide node can always absorb three levels.
 pub const TALLEST: u32 = 3 * DEEPEST as u32;
@@ -120,16 +121,12 @@ impl Tree {
     }
 }
 
-/// Filled in parallel, since the first write to each page is slow.
-pub fn blank<T: Default + Send>(len: usize) -> Vec<T> {
-    (0..len).into_par_iter().with_min_len(PARALLEL_BINNING).map(|_| T::default()).collect()
-}
-
 fn key_extent(items: &[Item]) -> Extent {
-    items
-        .iter()
-        .map(|item| item.extent().key())
-        .fold(Extent::EMPTY, |all, key| all.union(Extent { min: key, max: key }))
+    if items.len() >= PARALLEL_BINNING {
+        return items.par_chunks(RUN).map(key_extent).reduce(|| Extent::EMPTY, Extent::union);
+    }
+    let keys = items.iter().map(|item| item.extent().key());
+    keys.fold(Extent::EMPTY, |all, key| all.union(Extent { min: key, max: key }))
 }
 
 /// `keys` bounds the items' keys.
@@ -196,18 +193,11 @@ fn split_by_area<const N: usize>(items: &mut [Item], keys: Extent) -> Option<(us
         let merge = |a: [[Bin; N]; 3], b: [[Bin; N]; 3]| {
             std::array::from_fn(|axis| std::array::from_fn(|bin| a[axis][bin].merge(b[axis][bin])))
         };
-        items.par_chunks(PARALLEL_BINNING / 4).map(fill).reduce_with(merge)?
+        items.par_chunks(RUN).map(fill).reduce_with(merge)?
     };
 
     let (axis, first_right_bin) = cheapest_plane(&bins, items.len())?;
-
-    // Swapping always, and advancing conditionally, leaves no branch to mispredict.
-    let mut left_items = 0;
-    for index in 0..items.len() {
-        let goes_left = place(&items[index])[axis] < first_right_bin as f32;
-        items.swap(left_items, index);
-        left_items += usize::from(goes_left);
-    }
+    let left_items = partition(items, &|item| place(item)[axis] < first_right_bin as f32);
     let (left, right) = items.split_at(left_items);
     (!left.is_empty() && !right.is_empty()).then(|| (left_items, key_extent(left), key_extent(right)))
 }

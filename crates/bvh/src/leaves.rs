@@ -2,6 +2,7 @@
 
 use crate::binary::Item;
 use crate::pairs::{Corners, Triangle, pair_up, turns};
+use crate::parallel::concat;
 use crate::splitting::split_slanted_leaves;
 use glam::{Vec3, vec4};
 use rayon::prelude::*;
@@ -17,17 +18,16 @@ pub fn primitives(scene: Scene, prototype_index: u32) -> Vec<Item> {
     let prototype = scene.prototypes()[prototype_index];
     let triangles = |all: Range<u32>, kind: u32| {
         let runs = all.clone().into_par_iter().step_by(RUN);
-        runs.flat_map_iter(move |first| {
+        runs.map(move |first| {
             let run = first..all.end.min(first + RUN as u32);
             pair_up(run.filter_map(|primitive| finite_triangle(scene, kind | primitive)))
         })
     };
-    let shapes = (prototype.shapes.range().into_par_iter())
-        .map(|shape| Item::new(scene.primitives()[shape].bounds(scene), LeafHeader::SHAPE | shape));
-    let mut items = triangles(prototype.opaque_triangles.range(), LeafHeader::OPAQUE_TRIANGLE)
-        .chain(triangles(prototype.alpha_triangles.range(), LeafHeader::ALPHA_TRIANGLE))
-        .chain(shapes.filter(Item::is_finite))
-        .collect();
+    let shape = |shape: u32| Item::new(scene.primitives()[shape].bounds(scene), LeafHeader::SHAPE | shape);
+    let mut runs: Vec<_> = triangles(prototype.opaque_triangles.range(), LeafHeader::OPAQUE_TRIANGLE).collect();
+    runs.par_extend(triangles(prototype.alpha_triangles.range(), LeafHeader::ALPHA_TRIANGLE));
+    runs.push(prototype.shapes.range().into_par_iter().map(shape).filter(Item::is_finite).collect());
+    let mut items = concat(runs);
     split_slanted_leaves(scene, &mut items);
     items
 }

@@ -10,6 +10,7 @@ mod exhaustive;
 mod leaves;
 mod outline;
 mod pairs;
+mod parallel;
 mod reinsertion;
 mod splitting;
 mod subtree;

@@ -3,8 +3,9 @@
 //!
 //! Splitting from the top down buries a room's walls among its small things, and leaves all their boxes large.
 
-use crate::binary::{Extent, Fork, Item, TALLEST, Tree, blank};
+use crate::binary::{Extent, Fork, Item, TALLEST, Tree};
 use crate::collapse::Costs;
+use crate::parallel::blank;
 use crate::subtree::Subtree;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -4,13 +4,15 @@
 
 use crate::binary::{Extent, Item};
 use crate::leaves;
+use crate::parallel::RUN;
 use glam::{DVec3, Vec3A};
 use rayon::prelude::*;
 use whitecap_shading::Scene;
 
 /// Halves boxes for as long as that saves the area of an average one, so the leaves can double at most.
 pub fn split_slanted_leaves(scene: Scene, items: &mut Vec<Item>) {
-    let total_area: f64 = items.iter().map(|item| f64::from(item.extent().half_area())).sum();
+    let area_of = |run: &[Item]| run.iter().map(|item| f64::from(item.extent().half_area())).sum();
+    let total_area: f64 = items.par_chunks(RUN).map(area_of).collect::<Vec<f64>>().iter().sum();
     let least_saving = (total_area / items.len() as f64) as f32;
     // Halving a diagonal saves half of its box, and no triangle saves more.
     let large = items.par_iter_mut().filter(|item| item.extent().half_area() > 2.0 * least_saving);

@@ -1,6 +1,7 @@
 //! Writes binary trees out as the blocks of eight-wide ones, one level of all of them at a time.
 
 use crate::binary::{Extent, Item};
+use crate::parallel::concat;
 use crate::subtree::Subtree;
 use glam::{DVec3, Vec3, Vec3A};
 use rayon::prelude::*;
@@ -36,15 +37,20 @@ pub fn append(blocks: &mut Vec<Block>, roots: Vec<Subtree>, block_of_item: impl 
         let children_by_run: Vec<_> = children_by_run.collect();
 
         // Only now is it known where in the table each run's children start.
-        let mut first_child = blocks.len();
-        let runs = blocks[first..].chunks_mut(RUN).zip(level.chunks(RUN));
-        for ((blocks, subtrees), children) in runs.zip(&children_by_run) {
-            for (block, _) in blocks.iter_mut().zip(subtrees).filter(|(_, subtree)| is_node(subtree)) {
-                block.node.header.first_block = block.node().header.first_block + first_child as u32;
-            }
-            first_child += children.len();
-        }
-        level = children_by_run.concat();
+        let mut end = blocks.len();
+        let start_of = |children: &Vec<_>| {
+            end += children.len();
+            (end - children.len()) as u32
+        };
+        let starts: Vec<u32> = children_by_run.iter().map(start_of).collect();
+        (blocks[first..].par_chunks_mut(RUN), level.par_chunks(RUN), starts).into_par_iter().for_each(
+            |(blocks, subtrees, start)| {
+                for (block, _) in blocks.iter_mut().zip(subtrees).filter(|(_, subtree)| is_node(subtree)) {
+                    block.node.header.first_block = block.node().header.first_block + start;
+                }
+            },
+        );
+        level = concat(children_by_run);
     }
 }
 
