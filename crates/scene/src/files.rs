@@ -44,8 +44,13 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// The same on every machine and in every version, since checkpoints store what is made of it.
 pub(crate) fn hash(bytes: &[u8]) -> u64 {
+    let of_piece = |piece| {
+        let mut checksum = flate2::Crc::new();
+        checksum.update(piece);
+        checksum
+    };
     let mut checksum = flate2::Crc::new();
-    checksum.update(bytes);
+    bytes.par_chunks(1 << 22).map(of_piece).collect::<Vec<_>>().iter().for_each(|piece| checksum.combine(piece));
     scramble(u64::from(checksum.sum()) << 32 ^ bytes.len() as u64)
 }
 

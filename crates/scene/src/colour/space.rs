@@ -101,6 +101,7 @@ impl ColourSpace {
     }
 
     /// As `RgbTable::unbounded` gives it in shading.
+    #[inline]
     pub fn unbounded(self, rgb: Vec3) -> SpectralCurve {
         rgb::unbounded(rgb, |index| self.table_entry(index))
     }

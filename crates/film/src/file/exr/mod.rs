@@ -11,8 +11,9 @@ use crate::image::to_half;
 use crate::{Cause, Channel, Header, Image, Precision, Window, channels};
 use blocks::{File, Plane};
 use colour::Colour;
+use exr::block::BlockIndex;
+use exr::block::chunk::{Chunk, CompressedBlock, CompressedScanLineBlock};
 use exr::block::writer::ChunksWriter;
-use exr::block::{BlockIndex, UncompressedBlock};
 use exr::meta::BlockDescription;
 use exr::meta::attribute::{ChannelDescription, Chromaticities};
 use exr::meta::header::Header as Part;
@@ -22,6 +23,7 @@ use exr::prelude::{
 use glam::{Mat4, UVec2, uvec2, vec2};
 use rayon::prelude::*;
 use std::io::Cursor;
+use std::ops::Range;
 
 const RENDER_SECONDS: &str = "renderTimeSeconds";
 const SAMPLES_PER_PIXEL: &str = "samplesPerPixel";
@@ -41,9 +43,13 @@ pub(super) fn encode(image: &Image) -> Result<Vec<u8>, Cause> {
     let mut bytes = Cursor::new(Vec::new());
     exr::block::write(&mut bytes, vec![part(image, &channels)].into(), true, |meta, writer| {
         let blocks: Vec<_> = exr::block::enumerate_ordered_header_block_indices(&meta.headers).collect();
-        let compress = |&(_, index): &(usize, BlockIndex)| block(&channels, index).compress_to_chunk(&meta.headers);
-        let chunks: Vec<_> = blocks.par_iter().with_max_len(1).map(compress).collect();
-        blocks.iter().zip(chunks).try_for_each(|(&(number, _), chunk)| writer.write_chunk(number, chunk?))
+        let chunk = |&(_, index): &(usize, BlockIndex)| {
+            let y_coordinate = (image.window.origin.y as usize + index.pixel_position.y()) as i32;
+            let block = CompressedScanLineBlock { y_coordinate, compressed_pixels_le: block(&channels, index) };
+            Chunk { layer_index: 0, compressed_block: CompressedBlock::ScanLine(block) }
+        };
+        let chunks: Vec<_> = blocks.par_iter().with_max_len(1).map(chunk).collect();
+        blocks.iter().zip(chunks).try_for_each(|(&(number, _), chunk)| writer.write_chunk(number, chunk))
     })?;
     Ok(bytes.into_inner())
 }
@@ -65,20 +71,38 @@ fn part(image: &Image, channels: &[&Channel]) -> Part {
     part
 }
 
-/// Some whole rows, and in each row channel by channel.
-fn block(channels: &[&Channel], index: BlockIndex) -> UncompressedBlock {
+/// Some whole rows, compressed unless that would make them longer.
+fn block(channels: &[&Channel], index: BlockIndex) -> Vec<u8> {
     let Vec2(width, height) = index.pixel_size;
-    let mut data = Vec::new();
-    for y in index.pixel_position.y()..index.pixel_position.y() + height {
-        for channel in channels {
-            let row = &channel.values[y * width..][..width];
-            match channel.precision {
-                Precision::Half => data.extend(row.iter().flat_map(|&value| to_half(value).to_ne_bytes())),
-                Precision::Float => data.extend_from_slice(bytemuck::cast_slice(row)),
-            }
+    let rows = index.pixel_position.y()..index.pixel_position.y() + height;
+    let extent = |channel: &&Channel| piz::Extent {
+        width,
+        height,
+        words_per_sample: if channel.precision == Precision::Half { 1 } else { 2 },
+    };
+    let extents: Vec<_> = channels.iter().map(extent).collect();
+    let mut words = Vec::with_capacity(extents.iter().map(|extent| extent.words()).sum());
+    channels.iter().for_each(|channel| append_words(&mut words, channel, rows.start * width..rows.end * width));
+    let plain_length = size_of_val(words.as_slice());
+    let compressed = piz::compress(words, &extents);
+    if compressed.len() < plain_length {
+        return compressed;
+    }
+    let mut words = Vec::new();
+    for y in rows {
+        channels.iter().for_each(|channel| append_words(&mut words, channel, y * width..(y + 1) * width));
+    }
+    words.into_iter().flat_map(u16::to_le_bytes).collect()
+}
+
+fn append_words(words: &mut Vec<u16>, channel: &Channel, pixels: Range<usize>) {
+    let values = channel.values[pixels].iter();
+    match channel.precision {
+        Precision::Half => words.extend(values.map(|&value| to_half(value).to_bits())),
+        Precision::Float => {
+            words.extend(values.flat_map(|value| [0, 16].map(|shift| (value.to_bits() >> shift) as u16)))
         }
     }
-    UncompressedBlock { index, data }
 }
 
 fn attributes(header: &Header, window: Window) -> LayerAttributes {

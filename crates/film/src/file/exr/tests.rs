@@ -146,6 +146,28 @@ fn piz_gives_back_what_another_encoder_was_given() {
 }
 
 #[test]
+fn another_decoder_gives_back_what_piz_was_given() {
+    use exr::prelude::{ReadChannels, ReadLayers};
+    for (width, height, noise) in
+        [(1, 1, 0.0), (1, 900, 0.0), (333, 33, 0.0), (9, 40, 1.0), (277, 59, 1e-13), (4001, 47, 2e-10)]
+    {
+        let (theirs, _) = piz_file(width, height, noise);
+        let mut image = decode(&theirs).unwrap();
+        image.channels.retain(|channel| channel.name == "R" || channel.name == "Z");
+        image.set_channel("black", Precision::Half, vec![0.0; width * height]);
+        image.round_as_stored();
+        let ours = encode(&image).unwrap();
+        assert!(width < 10 || ours.len() < theirs.len() * 5 / 4, "{width}x{height} takes {} bytes", ours.len());
+
+        let reader = exr::prelude::read().no_deep_data().largest_resolution_level().all_channels().first_valid_layer();
+        let read = reader.all_attributes().pedantic().from_buffered(Cursor::new(ours)).unwrap();
+        for (given, read) in image.channels.iter().zip(read.layer_data.channel_data.list) {
+            assert!(read.sample_data.values_as_f32().eq(given.values.iter().copied()), "{width}x{height}");
+        }
+    }
+}
+
+#[test]
 fn damage_to_a_piz_block_causes_no_panic() {
     let (bytes, _) = piz_file(150, 32, 0.0);
     let is_refused = |&index: &usize| {

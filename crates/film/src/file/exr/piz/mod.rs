@@ -1,9 +1,11 @@
-//! Decompresses PIZ, in which most skies come. The `exr` crate's decoder takes several times as long.
+//! PIZ, in which most skies come and our images are written. The `exr` crate takes several times as long, each way.
 //!
 //! A block holds 16-bit words. They were replaced by their ranks among the words that occur, each channel was put
 //! through a Haar wavelet transform, and the result was Huffman coded. Damaged data gives `None`, or wrong words.
 
-mod huffman;
+mod decode;
+mod encode;
+mod wavelet;
 
 /// The samples of one channel in a block.
 #[derive(Clone, Copy)]
@@ -24,17 +26,8 @@ impl Extent {
 pub fn decompress(mut bytes: &[u8], channels: &[Extent]) -> Option<Vec<u16>> {
     let words_by_rank = read_occurring_words(&mut bytes)?;
     let _length = bytes.split_off(..4)?;
-    let mut words = huffman::decode(bytes, channels.iter().map(|channel| channel.words()).sum())?;
-    let mut rest = &mut words[..];
-    for &extent in channels {
-        let channel = rest.split_off_mut(..extent.words())?;
-        for word in 0..extent.words_per_sample.min(channel.len()) {
-            match words_by_rank.len() <= 1 << 14 {
-                true => undo_wavelet(&mut channel[word..], extent, separate_signed),
-                false => undo_wavelet(&mut channel[word..], extent, separate_modular),
-            }
-        }
-    }
+    let mut words = decode::decode(bytes, channels.iter().map(|channel| channel.words()).sum())?;
+    for_each_channel(&mut words, channels, |words, extent| wavelet::undo(words, extent, words_by_rank.len()));
     for word in &mut words {
         *word = words_by_rank.get(usize::from(*word)).copied().unwrap_or(0);
     }
@@ -52,32 +45,31 @@ fn read_occurring_words(bytes: &mut &[u8]) -> Option<Vec<u16>> {
     std::iter::once(0).chain(words).map(|word| word.try_into().ok()).collect()
 }
 
-/// From the coarsest level to the finest. `separate` makes two values of their mean and their difference.
-fn undo_wavelet(words: &mut [u16], extent: Extent, separate: impl Fn(u16, u16) -> [u16; 2]) {
-    let Extent { width, height, words_per_sample } = extent;
-    let index = |x: usize, y: usize| (y * width + x) * words_per_sample;
-    let mut undo = |mean: usize, difference: usize| {
-        [words[mean], words[difference]] = separate(words[mean], words[difference]);
-    };
-    for level in (0..width.min(height).ilog2()).rev() {
-        let step = 1 << level;
-        let (columns, rows) = (width / step, height / step);
-        for y in (0..rows / 2).map(|pair| 2 * pair * step) {
-            (0..columns).for_each(|column| undo(index(column * step, y), index(column * step, y + step)));
-        }
-        for y in (0..rows).map(|row| row * step) {
-            (0..columns / 2).for_each(|pair| undo(index(2 * pair * step, y), index((2 * pair + 1) * step, y)));
-        }
+/// The reverse of `decompress`.
+pub fn compress(mut words: Vec<u16>, channels: &[Extent]) -> Vec<u8> {
+    const WORDS: usize = 1 << 16;
+    let mut occurs = vec![false; WORDS];
+    words.iter().for_each(|&word| occurs[usize::from(word)] = true);
+    let mut bitmap = [0u8; WORDS / 8];
+    let mut ranks = vec![0; WORDS];
+    let mut last_rank = 0;
+    for word in (1..WORDS).filter(|&word| occurs[word]) {
+        bitmap[word / 8] |= 1 << (word % 8);
+        last_rank += 1;
+        ranks[word] = last_rank;
     }
+    words.iter_mut().for_each(|word| *word = ranks[usize::from(*word)]);
+    for_each_channel(&mut words, channels, |words, extent| wavelet::apply(words, extent, usize::from(last_rank) + 1));
+
+    let first = bitmap.iter().position(|&byte| byte != 0).unwrap_or(0);
+    let last = bitmap.iter().rposition(|&byte| byte != 0).unwrap_or(0);
+    let ends = [first, last].map(|index| (index as u16).to_le_bytes());
+    let coded = encode::encode(&words);
+    [ends.as_flattened(), &bitmap[first..=last], &(coded.len() as u32).to_le_bytes(), &coded].concat()
 }
 
-/// For values of 14 bits, whose differences fit a word.
-fn separate_signed(mean: u16, difference: u16) -> [u16; 2] {
-    let first = mean.wrapping_add(difference & 1).wrapping_add_signed(difference.cast_signed() >> 1);
-    [first, first.wrapping_sub(difference)]
-}
-
-fn separate_modular(mean: u16, difference: u16) -> [u16; 2] {
-    let second = mean.wrapping_sub(difference >> 1);
-    [second.wrapping_add(difference) ^ 0x8000, second]
+fn for_each_channel(mut words: &mut [u16], channels: &[Extent], transform: impl Fn(&mut [u16], Extent)) {
+    for &extent in channels {
+        transform(words.split_off_mut(..extent.words()).expect("the words are those of the channels"), extent);
+    }
 }
