@@ -208,13 +208,20 @@ impl Image {
     }
 
     pub fn triple(&self, names: channels::Triple) -> Option<Vec<Vec3>> {
+        self.map_triple(names, |value| value)
+    }
+
+    pub(crate) fn map_triple(&self, names: channels::Triple, map: impl Fn(Vec3) -> Vec3 + Sync) -> Option<Vec<Vec3>> {
         let [x, y, z] = names.map(|name| self.channel(name).map(|channel| &channel.values));
-        Some((x?, y?, z?).into_par_iter().map(|(&x, &y, &z)| Vec3::new(x, y, z)).collect())
+        Some((x?, y?, z?).into_par_iter().map(|(&x, &y, &z)| map(Vec3::new(x, y, z))).collect())
     }
 
     pub fn set_triple(&mut self, names: channels::Triple, precision: Precision, values: &[Vec3]) {
+        /// Copying fewer takes less time than waking a thread.
+        const VALUES_PER_THREAD: usize = 1 << 16;
         for (axis, name) in names.into_iter().enumerate() {
-            self.set_channel(name, precision, values.par_iter().map(|value| value[axis]).collect());
+            let values = values.par_iter().with_min_len(VALUES_PER_THREAD);
+            self.set_channel(name, precision, values.map(|value| value[axis]).collect());
         }
     }
 

@@ -27,11 +27,13 @@ pub struct Guides {
 
 /// Squares of this stay finite.
 const BRIGHTEST: f32 = 1e12;
+/// Enough to tell how bright a picture is.
+const QUANTILE_PIXELS: usize = 300_000;
 
 /// The channels within a range, and black where they are not finite.
 fn clamped(image: &Image, names: channels::Triple, least: f32, most: f32) -> Option<Vec<Vec3>> {
     let clamp = |value: Vec3| if value.is_finite() { value.map(|x| x.clamp(least, most)) } else { Vec3::ZERO };
-    Some(image.triple(names)?.into_par_iter().map(clamp).collect())
+    image.map_triple(names, clamp)
 }
 
 impl Guides {
@@ -50,9 +52,9 @@ fn variances_of_means(image: &Image) -> Option<Vec<Vec3>> {
 /// The pixels above `limit` that belong to a lamp. Unlike a firefly, a lamp has an inside.
 fn find_lamps(size: UVec2, brightness: &[f32], limit: f32) -> Vec<bool> {
     let is_bright = |index: &usize| brightness[*index] > limit;
-    let inside = map_pixels(size, |x, y| surroundings(size, x, y, 1).filter(is_bright).count() >= 5);
-    let near_inside = |x, y| surroundings(size, x, y, 2).any(|index| inside[index]);
-    map_pixels(size, |x, y| is_bright(&(y * size.x as usize + x)) && near_inside(x, y))
+    let bright_pixels = |x, y| surroundings(size, x, y, 1).filter(is_bright).count();
+    let has_inside = |index: usize| bright_pixels(index % size.x as usize, index / size.x as usize) >= 5;
+    map_pixels(size, |x, y| is_bright(&(y * size.x as usize + x)) && surroundings(size, x, y, 2).any(has_inside))
 }
 
 /// The image's colours after `denoise`, which may be run twice.
@@ -82,7 +84,9 @@ impl Noisy {
     ) -> Result<Vec<Vec3>, E> {
         let mut colours = denoise(&self)?;
         let brightness: Vec<_> = self.colours.par_iter().map(|colour| colour.max_element()).collect();
-        let limit = 8.0 * lit_quantile(brightness.iter().copied(), 0.9).unwrap_or(0.0);
+        let limit = 8.0
+            * lit_quantile(brightness.iter().copied().step_by(1 + brightness.len() / QUANTILE_PIXELS), 0.9)
+                .unwrap_or(0.0);
         let lamps = find_lamps(self.size, &brightness, limit);
         if !lamps.contains(&true) {
             return Ok(colours);
@@ -95,8 +99,11 @@ impl Noisy {
             }
             self.colours[index] *= limit / brightness[index];
         }
-        let pixels = denoise(&self)?.into_par_iter().zip(colours).zip(lamps);
-        Ok(pixels.map(|((dimmed, full), is_lamp)| if is_lamp { full } else { dimmed }).collect())
+        let mut surroundings = denoise(&self)?;
+        for index in (0..lamps.len()).filter(|&index| lamps[index]) {
+            surroundings[index] = colours[index];
+        }
+        Ok(surroundings)
     }
 }
 

@@ -11,11 +11,9 @@ use std::ops::Range;
 use std::ptr::null_mut;
 use whitecap_optix_sys::{self as sys, OptixResult, function};
 
-type Pixel = [f32; 3];
-
 const KIND: &str = "denoiser";
-/// The most pixels each way that the network sees at once.
-const WINDOW: usize = 1280;
+/// The most pixels each way that the network sees at once. Full HD takes one window.
+const WINDOW: usize = 1920;
 
 pub struct Denoiser {
     denoiser: Owned<sys::OptixDenoiser_t>,
@@ -62,6 +60,11 @@ impl Denoiser {
         let network = largest_window(self.window, overlap, set_up)?;
         let window = network.window.map(|side| side as usize);
 
+        if window == size {
+            network.expose(colour)?;
+            return network.run([colour, albedo, normal]);
+        }
+
         // Every window gets the exposure of the whole image, or they would not match at their seams.
         let spread = |at: usize, axis: usize| at * size[axis] / window[axis];
         network.expose(&pixels(window, |x, y| colour[spread(y, 1) * width + spread(x, 0)]))?;
@@ -70,20 +73,20 @@ impl Denoiser {
         for (top, rows) in tiles(height, window[1], overlap) {
             for (left, columns) in tiles(width, window[0], overlap) {
                 let cut = |image: &[Vec3]| pixels(window, |x, y| image[(top + y) * width + left + x]);
-                let output = network.run([colour, albedo, normal].map(cut))?;
+                let output = network.run([&cut(colour), &cut(albedo), &cut(normal)])?;
                 for y in rows.clone() {
                     let row = &output[(y - top) * window[0] + columns.start - left..][..columns.len()];
                     denoised[y * width..][columns.clone()].copy_from_slice(row);
                 }
             }
         }
-        Ok(denoised.into_par_iter().map(Vec3::from).collect())
+        Ok(denoised)
     }
 }
 
 /// An image from each pixel's x and y.
-fn pixels([width, height]: [usize; 2], pixel: impl Fn(usize, usize) -> Vec3 + Sync) -> Vec<Pixel> {
-    (0..width * height).into_par_iter().map(|index| pixel(index % width, index / width).to_array()).collect()
+fn pixels([width, height]: [usize; 2], pixel: impl Fn(usize, usize) -> Vec3 + Sync) -> Vec<Vec3> {
+    (0..width * height).into_par_iter().map(|index| pixel(index % width, index / width)).collect()
 }
 
 /// Tries ever smaller windows for as long as memory is short.
@@ -149,7 +152,7 @@ impl<'a> Network<'a> {
             .max(sizes.computeAverageColorSizeInBytes)
             .max(sizes.computeIntensitySizeInBytes);
         let alloc = |bytes| optix.device().alloc(KIND, bytes);
-        let image = || alloc(window[0] * window[1] * size_of::<Pixel>());
+        let image = || alloc(window[0] * window[1] * size_of::<Vec3>());
         let state = alloc(sizes.stateSizeInBytes)?;
         let scratch = alloc(scratch_bytes)?;
         let exposure = alloc(size_of::<[f32; 4]>())?;
@@ -172,7 +175,7 @@ impl<'a> Network<'a> {
 
     fn layers(&self) -> [sys::OptixImage2D; 4] {
         let [width, height] = self.window;
-        let stride = size_of::<Pixel>() as u32;
+        let stride = size_of::<Vec3>() as u32;
         self.images.each_ref().map(|image| sys::OptixImage2D {
             data: image.address(),
             width,
@@ -187,13 +190,13 @@ impl<'a> Network<'a> {
         let hdr = self.exposure.address();
         sys::OptixDenoiserParams {
             hdrAverageColor: hdr,
-            hdrIntensity: hdr + size_of::<Pixel>() as u64,
+            hdrIntensity: hdr + size_of::<Vec3>() as u64,
             ..Default::default()
         }
     }
 
     /// Takes the exposure of all later runs from a window's worth of pixels.
-    fn expose(&self, colour: &[Pixel]) -> Result<()> {
+    fn expose(&self, colour: &[Vec3]) -> Result<()> {
         self.images[0].write(0, colour)?;
         let Owned { optix, handle, .. } = self.denoiser;
         let [image, ..] = self.layers();
@@ -210,8 +213,8 @@ impl<'a> Network<'a> {
         Ok(())
     }
 
-    fn run(&self, inputs: [Vec<Pixel>; 3]) -> Result<Vec<Pixel>> {
-        self.images.iter().zip(&inputs).try_for_each(|(image, pixels)| image.write(0, pixels))?;
+    fn run(&self, inputs: [&[Vec3]; 3]) -> Result<Vec<Vec3>> {
+        self.images.iter().zip(inputs).try_for_each(|(image, pixels)| image.write(0, pixels))?;
         let Owned { optix, handle, .. } = self.denoiser;
         let [input, albedo, normal, output] = self.layers();
         let guides = sys::OptixDenoiserGuideLayer { albedo, normal, ..Default::default() };
@@ -249,7 +252,7 @@ mod tests {
 
     #[test]
     fn tiles_cover_each_pixel_once_and_keep_away_from_inner_edges() {
-        for length in [1, 17, 1279, 1280, 1281, 2304, 2305, 8192, 65535] {
+        for length in [1, 17, 1919, 1920, 1921, 3584, 3585, 8192, 65535] {
             let window = length.min(WINDOW);
             let mut done = 0;
             for (start, kept) in tiles(length, window, 128) {
@@ -266,7 +269,7 @@ mod tests {
     fn the_window_shrinks_to_the_memory_and_no_further_than_is_useful() {
         let refusal = GpuError { summary: "full".into(), details: String::new(), is_out_of_memory: true };
         let with_room_for = |room| {
-            largest_window(WINDOW, 128, |window| if window <= room { Ok(window) } else { Err(refusal.clone()) }).ok()
+            largest_window(1280, 128, |window| if window <= room { Ok(window) } else { Err(refusal.clone()) }).ok()
         };
         assert_eq!([2000, 1000, 600, 320, 319].map(with_room_for), [Some(1280), Some(960), Some(512), Some(320), None]);
     }
