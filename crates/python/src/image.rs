@@ -46,8 +46,16 @@ impl Image {
         self.0.channel_names().collect()
     }
 
-    fn channel<'py>(&self, py: Python<'py>, name: &str) -> Bound<'py, PyByteArray> {
-        PyByteArray::new(py, bytemuck::cast_slice(self.0.channel(name).unwrap_or_default()))
+    /// These channels' values, pixel by pixel.
+    fn interleaved<'py>(&self, py: Python<'py>, names: Vec<String>) -> PyResult<Bound<'py, PyByteArray>> {
+        let channels: Vec<&[f32]> = names.iter().filter_map(|name| self.0.channel(name)).collect();
+        PyByteArray::new_with(py, channels.iter().copied().map(size_of_val).sum(), |bytes| {
+            for (offset, values) in channels.iter().enumerate() {
+                let pixels = bytes.as_chunks_mut().0.chunks_exact_mut(channels.len());
+                pixels.zip(*values).for_each(|(pixel, value)| pixel[offset] = value.to_ne_bytes());
+            }
+            Ok(())
+        })
     }
 
     fn id_names(&self, channel: &str) -> BTreeMap<usize, String> {

@@ -74,11 +74,10 @@ class Image:
 
     def __getitem__(self, layer: str) -> NDArray[np.float32]:
         """A layer as (height, width, 3), or as (height, width) if it has one channel."""
+        channels = self._channels(layer)
+        values = np.frombuffer(self._native.interleaved(channels), np.float32)
         shape = self._native.shape()
-        planes = [
-            np.frombuffer(self._native.channel(name), np.float32).reshape(shape) for name in self._channels(layer)
-        ]
-        return planes[0] if len(planes) == 1 else np.stack(planes, axis=-1)
+        return values.reshape(shape) if len(channels) == 1 else values.reshape(*shape, len(channels))
 
     def names(self, layer: Literal["object", "material"]) -> dict[int, str]:
         """The names of the ids in a layer. Id n is `scene.objects[n - 1]` or `scene.materials[n - 1]`; 0 is nothing."""

@@ -16,7 +16,7 @@ const COPIES_WHILE_SAVING: usize = 4;
 /// The EXR encoder has tables and blocks on every thread.
 static ENCODER_BYTES: LazyLock<usize> = LazyLock::new(|| (6 << 20) * available_parallelism().map_or(1, usize::from));
 /// Below this, setting memory aside would take longer than some renders do, and a failure would lose little.
-const FEWEST_PIXELS_TO_RESERVE: u32 = 1 << 16;
+const FEWEST_PIXELS_TO_RESERVE: u32 = 1 << 18;
 
 pub(crate) struct Needs {
     /// The sums of the colours and of the layers. A GPU holds them until the image is made.
