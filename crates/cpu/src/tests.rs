@@ -4,7 +4,7 @@ use crate::simd::{run, run_portably};
 use crate::tracer::{CpuTracer, ManyRays, OneRay};
 use glam::{Mat4, Quat, Vec3, vec3};
 use whitecap_bvh::{Bvh, exhaustive_hit};
-use whitecap_shading::bvh::{Goal, IntegerSlabs, Traversal};
+use whitecap_shading::bvh::{Goal, IntegerSlabs, Stack, Step, Traversal};
 use whitecap_shading::math::{Bounds, warp};
 use whitecap_shading::ray::{Hit, Ray, Tracer};
 use whitecap_shading::sampler::Rng;
@@ -228,6 +228,51 @@ fn lopsided_and_coincident_triangles_make_a_shallow_tree() {
     let triangles: Vec<_> = growing.chain([at(0.7); 500]).collect();
     let rays: Vec<_> = (-99..99).map(|step| ray(Vec3::X * 1.1 * 1.25f32.powi(step), vec3(1.0, 0.1, 0.1))).collect();
     assert_eq!(assert_agrees_with_exhaustive_search(&scene(&triangles, &[], &[]), &rays), rays.len());
+}
+
+/// As the lanes of a warp trace it when they steal: every branch that can be spared goes to a traversal of its own.
+fn in_branches(scene: Scene, ray: &Ray, mut traversal: Traversal) -> Hit {
+    let stack = &mut Stack::default();
+    let mut nearest = Hit::MISS;
+    while traversal.step != Step::Done {
+        if traversal.step.needs_transform() {
+            // SAFETY: the traversal has its own stack.
+            unsafe { traversal.transform_ray(scene, stack, ray) };
+        }
+        if traversal.can_spare_branch() {
+            let mut thief = Traversal::done(Goal::ClosestHit);
+            thief.restart_at(&traversal.next_branch());
+            let hit = in_branches(scene, ray, thief);
+            nearest = if nearest.precedes(scene, &hit) { nearest } else { hit };
+            // SAFETY: as above.
+            unsafe { traversal.advance(scene, stack) };
+        } else {
+            // SAFETY: as above.
+            let mut leaves = unsafe { traversal.visit_node(scene, stack) };
+            while leaves.is_pending() {
+                traversal.visit_leaf(scene, &mut leaves, true);
+            }
+        }
+    }
+    if nearest.precedes(scene, &traversal.hit) { nearest } else { traversal.hit }
+}
+
+#[test]
+fn the_first_of_coincident_triangles_is_hit_however_a_ray_is_shared_out() {
+    let rng = &mut Rng::new(8);
+    let placements = [0.5, -0.5, 0.5].map(|x| Mat4::from_translation(Vec3::X * x));
+    let bvh = scene(&soup(300, rng).repeat(9), &soup(100, rng).repeat(9), &placements);
+    let data = bvh.data(&View::default());
+    let scene = Scene::new(&data);
+    let mut hits_in_instances = 0;
+    for _ in 0..500 {
+        let ray = &ray(point(rng), point(rng));
+        let expected = exhaustive_hit(scene, ray, usize::MAX).unwrap();
+        assert_eq!(CpuTracer::new(scene).closest_hit(ray), expected);
+        assert_eq!(in_branches(scene, ray, Traversal::new(ray, Goal::ClosestHit)), expected);
+        hits_in_instances += u32::from(expected.instance != NONE);
+    }
+    assert!(hits_in_instances > 50, "{hits_in_instances}");
 }
 
 #[test]

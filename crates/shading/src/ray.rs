@@ -1,6 +1,6 @@
 //! Rays, hits and the tracer that turns one into the other.
 
-use crate::NONE;
+use crate::{Features, NONE, Scene};
 use glam::Vec3;
 
 /// The points `origin + t * direction` for 0 < t < `t_max`. The direction has unit length in render space only.
@@ -43,6 +43,15 @@ impl Hit {
     #[inline(always)]
     pub fn is_miss(&self) -> bool {
         self.primitive == NONE
+    }
+
+    /// Whether it is the nearer. Of two that are as near, the one that is first in the scene wins, so that the order of
+    /// the tests does not matter. A miss wins over both, since a ray stops short of its end.
+    #[inline(always)]
+    pub fn precedes(&self, scene: Scene, other: &Self) -> bool {
+        let instance = |hit: &Self| if scene.has(Features::INSTANCES) { hit.instance } else { 0 };
+        let rank = |hit: &Self| i64::from(hit.primitive.cast_signed()) << 32 | i64::from(instance(hit));
+        (self.t < other.t) | (self.t == other.t) & (rank(self) < rank(other))
     }
 }
 

@@ -16,7 +16,7 @@ pub use block::{Block, Leaf, LeafHeader, Node, NodeHeader, Planes, Slots, WIDTH}
 pub use float_slabs::FloatSlabs;
 pub use integer_slabs::IntegerSlabs;
 pub use stack::{Leaves, Stack};
-pub use traversal::{Goal, Step, Traversal};
+pub use traversal::{Branch, Goal, Step, Traversal};
 
 /// The most nodes from a root to a leaf. The builder keeps to it, so the stack cannot overflow.
 pub const DEEPEST: usize = 22;

@@ -21,16 +21,26 @@ pub enum Goal {
 pub enum Step {
     Node,
     Done,
-    /// For these two, `transform_ray` must first put the ray in another space.
+    /// For the rest, `transform_ray` must first put the ray in another space.
     NodeInWorld,
+    NodeOfBranch,
     Instance,
 }
 
 impl Step {
     #[inline(always)]
     pub fn needs_transform(self) -> bool {
-        matches!(self, Self::NodeInWorld | Self::Instance)
+        matches!(self, Self::NodeInWorld | Self::NodeOfBranch | Self::Instance)
     }
+}
+
+/// A node and all that is below it, which one traversal of a ray leaves to another.
+#[derive(Clone, Copy)]
+pub struct Branch {
+    pub node: u32,
+    pub instance: u32,
+    /// The nearest so far.
+    pub hit: Hit,
 }
 
 /// A ray in the space of one tree, prepared for its tests.
@@ -107,6 +117,27 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
         };
     }
 
+    /// Likewise, but only for a branch.
+    #[inline(always)]
+    pub fn restart_at(&mut self, branch: &Branch) {
+        self.restart();
+        self.step = Step::NodeOfBranch;
+        self.block = branch.node;
+        self.instance = branch.instance;
+        self.hit = branch.hit;
+    }
+
+    /// Whether it has more to visit than `next_branch`, which `advance` then leaves out.
+    #[inline(always)]
+    pub fn can_spare_branch(&self) -> bool {
+        (self.step == Step::Node) & (self.group.is_pending() | (self.height > 0))
+    }
+
+    #[inline(always)]
+    pub fn next_branch(&self) -> Branch {
+        Branch { node: self.block, instance: self.instance, hit: self.hit }
+    }
+
     /// Where the next step's block is.
     #[inline(always)]
     pub fn address(&self, scene: Scene) -> u64 {
@@ -148,7 +179,8 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
         self.push_group(stack);
         let (group, leaves) = Group::of_node(&header, hits);
         self.group = group;
-        self.advance(scene, stack);
+        // SAFETY: the caller's promise.
+        unsafe { self.advance(scene, stack) };
         leaves
     }
 
@@ -169,7 +201,8 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
                 let own = |both: &[u32; 2]| select_unpredictable(is_second, both[1], both[0]);
                 let (t, u, v) = pair.crossing(is_second, own(&header.turns));
                 let hit = Hit { t, instance: self.instance, primitive: split_tag(own(&header.tags)).1, u, v };
-                if (t > 0.0) & (t < self.hit.t) {
+                let is_nearer = if self.goal == Goal::AnyHit { t < self.hit.t } else { hit.precedes(scene, &self.hit) };
+                if (t > 0.0) & is_nearer {
                     let opacity = if has_alpha { Opacity::at(scene, &self.ray(), &hit) } else { Opacity::Opaque };
                     let needs_test = opacity == Opacity::Unknown;
                     if needs_test && !tests_alpha {
@@ -195,17 +228,20 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
     /// As for `visit_node`.
     #[inline(always)]
     pub unsafe fn transform_ray(&mut self, scene: Scene, stack: &mut Stack, ray: &Ray) {
-        let mut ray = *ray;
-        self.instance = NONE;
-        self.instance_height = 0;
+        if self.step == Step::NodeInWorld {
+            self.instance = NONE;
+            self.instance_height = 0;
+        }
         if scene.has(Features::INSTANCES) && self.step == Step::Instance {
             self.instance = split_tag(scene.bvh().entry(self.block).leaf().header().tags[0]).1;
-            let instance = scene.instances().entry(self.instance);
-            ray = instance.placement_at(scene, ray.time).to_object(&ray);
             self.push_group(stack);
-            self.block = instance.prototype;
+            self.block = scene.instances().entry(self.instance).prototype;
             self.group = Group::EMPTY;
             self.instance_height = self.height;
+        }
+        let mut ray = *ray;
+        if scene.has(Features::INSTANCES) && self.instance != NONE {
+            ray = scene.instances().entry(self.instance).placement_at(scene, ray.time).to_object(&ray);
         }
         self.step = Step::Node;
         self.prepared = PreparedRay::new(&ray, self.goal);
@@ -228,8 +264,11 @@ impl<Boxes: BoxTest> Traversal<Boxes> {
     }
 
     /// Goes on to the next node or instance that is pending.
+    ///
+    /// # Safety
+    /// As for `visit_node`.
     #[inline(always)]
-    fn advance(&mut self, scene: Scene, stack: &mut Stack) {
+    pub unsafe fn advance(&mut self, scene: Scene, stack: &mut Stack) {
         let is_exhausted = !self.group.is_pending();
         let is_done = is_exhausted & (self.height == 0);
         // On a GPU every case ends in the same instructions, so that a warp runs them once.
