@@ -16,8 +16,10 @@ use whitecap_wavefront::curriculum::Curriculum;
 /// Long enough to hide a pass's start and tail, and short enough to report progress and to stop promptly.
 const PASS_SECONDS: f64 = 0.25;
 /// The camera samples in a first pass, which has no rate to go by.
-const FIRST_GPU_PASS: u32 = 32 << 20;
+const FIRST_PASS_PER_MULTIPROCESSOR: u32 = 1 << 19;
 const FIRST_CPU_PASS: u32 = 16 << 10;
+/// Under a time limit, it is this many times smaller, so as not to overrun a short one.
+const FIRST_PASS_CAUTION: u32 = 4;
 /// A very short pass gives a poor estimate of the rate.
 const MOST_GROWTH: f64 = 16.0;
 
@@ -152,7 +154,11 @@ impl<'a> Passes<'a> {
 
     /// The samples a pixel that suit the next pass, going by the last one's rate. It is one at least.
     pub fn next_size(&self, time_left: Option<Duration>) -> u32 {
-        let first = if self.engine.on_gpu() { FIRST_GPU_PASS } else { FIRST_CPU_PASS };
+        let first = match &self.engine.device.gpu {
+            Some(gpu) => gpu.card().multiprocessors * FIRST_PASS_PER_MULTIPROCESSOR,
+            None => FIRST_CPU_PASS,
+        };
+        let first = if time_left.is_some() { first / FIRST_PASS_CAUTION } else { first };
         let count = match self.previous {
             Some(PassTiming { samples_per_pixel, time }) => {
                 paced(samples_per_pixel, time.as_secs_f64(), self.work_left(), time_left)

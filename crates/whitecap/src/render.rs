@@ -121,7 +121,8 @@ impl<'a> Render<'a> {
 
     /// Whether the samples are all taken, or the time is up.
     pub fn is_finished(&self) -> bool {
-        self.is_complete() || self.time_left() == Some(Duration::ZERO)
+        // The clock starts with the first pass, so there always is one.
+        self.is_complete() || self.first_pass_start.is_some() && self.time_left() == Some(Duration::ZERO)
     }
 
     /// Whether the samples are all taken, those of the layers too.
@@ -129,9 +130,9 @@ impl<'a> Render<'a> {
         self.passes.is_complete()
     }
 
-    /// The clock starts with the first pass, so there always is one.
     fn time_left(&self) -> Option<Duration> {
-        Some(self.time_limit?.saturating_sub(self.first_pass_start?.elapsed()))
+        let elapsed = self.first_pass_start.map_or(Duration::ZERO, |start| start.elapsed());
+        Some(self.time_limit?.saturating_sub(elapsed))
     }
 
     /// Adds samples to every pixel for about a quarter of a second. How they are split into passes changes no bit.
