@@ -52,6 +52,10 @@ kernels! {
         }
     }
 
+    fn close_shadows(_, wave) {
+        for_each(1, |_| stages::close_shadows(wave));
+    }
+
     fn measure_noise(scene, wave) {
         for_each(wave.batch.pixels, |nth| training::measure_noise(scene, wave, nth));
     }

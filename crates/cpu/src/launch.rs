@@ -64,6 +64,7 @@ pub fn launch(scene: Scene, stage: Stage, wave: &Wave, scratch: &mut Scratch, sh
         Stage::ShadeAmbientOcclusion => paths.for_each(|index| stages::shade_ambient_occlusion(scene, wave, index)),
         Stage::Occlude => occlude(scene, wave, shadows, scratch),
         Stage::Attenuate => attenuated().for_each(|nth| stages::attenuate(scene, wave, tracer, nth)),
+        Stage::CloseShadows => stages::close_shadows(wave),
         Stage::Resolve => simd::run(scene, for_each!(wave.batch.pixels, resolve(wave))),
         Stage::GatherLayers => paths.for_each(|index| gather_layers(scene, wave, index)),
         Stage::ResolveLayers => simd::run(scene, for_each!(wave.batch.pixels, resolve_layers(wave))),

@@ -217,11 +217,8 @@ impl Image {
     }
 
     pub fn set_triple(&mut self, names: channels::Triple, precision: Precision, values: &[Vec3]) {
-        /// Copying fewer takes less time than waking a thread.
-        const VALUES_PER_THREAD: usize = 1 << 16;
         for (axis, name) in names.into_iter().enumerate() {
-            let values = values.par_iter().with_min_len(VALUES_PER_THREAD);
-            self.set_channel(name, precision, values.map(|value| value[axis]).collect());
+            self.set_channel(name, precision, values.par_iter().map(|value| value[axis]).collect());
         }
     }
 

@@ -30,6 +30,13 @@ impl Sums<'_> {
         self.map(|pixel| mean(pixel).as_vec3())
     }
 
+    /// The same, channel by channel.
+    pub fn mean_channels(&self) -> [Vec<f32>; 3] {
+        let means = self.values.par_chunks_exact(Self::values_per_pixel(self.buckets)).map(mean);
+        let (reds, (greens, blues)) = means.map(|mean| (mean.x as f32, (mean.y as f32, mean.z as f32))).unzip();
+        [reds, greens, blues]
+    }
+
     /// The variance of one sample, which is zero until a pixel has two. Over their number, it is that of the mean.
     ///
     /// It is unbiased unless the filter has negative lobes. Then the mean overshoots the samples at an edge, which turns

@@ -1,4 +1,4 @@
-//! One open card and its only stream. All work goes through that stream, so it runs in the order it was given.
+//! One open card and its streams. The work on a stream runs in the order it was given.
 
 use crate::Background;
 use crate::error::{Failure, Result};
@@ -29,12 +29,19 @@ pub struct Activity {
     pub self_checks: u64,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    /// For everything but launches that ask for the other.
+    Main,
+    Side,
+}
+
 /// A shared handle, which any thread may use.
 #[derive(Clone)]
 pub struct Device(Arc<Shared>);
 
 struct Shared {
-    stream: Background<Result<Arc<CudaStream>, DriverError>>,
+    streams: Background<Result<[Arc<CudaStream>; 2], DriverError>>,
     machine: Machine,
     options: DeviceOptions,
     /// The bytes in live buffers, by kind.
@@ -53,14 +60,14 @@ impl Device {
         let machine = Machine::describe();
         let index = options.index;
         machine.usable_card(index)?;
-        let stream = Background::spawn(move || {
+        let streams = Background::spawn(move || {
             let context = CudaContext::new(index)?;
-            // SAFETY: the events order work between streams, and there is only one.
+            // SAFETY: those events would order the uses of cudarc's own buffers, and there are none.
             unsafe { context.disable_event_tracking() };
-            context.new_stream()
+            Ok([context.new_stream()?, context.new_stream()?])
         });
         Ok(Self(Arc::new(Shared {
-            stream,
+            streams,
             machine,
             options: *options,
             held: Mutex::default(),
@@ -69,11 +76,12 @@ impl Device {
     }
 
     pub fn wait_until_open(&self) -> Result<()> {
-        self.stream().map(drop)
+        self.stream(Stream::Main).map(drop)
     }
 
-    fn stream(&self) -> Result<&CudaStream> {
-        self.0.stream.wait().as_deref().map_err(|&error| explain(self.machine(), "opening the card", error))
+    fn stream(&self, which: Stream) -> Result<&CudaStream> {
+        let streams = self.0.streams.wait().as_ref();
+        Ok(&streams.map_err(|&error| explain(self.machine(), "opening the card", error))?[which as usize])
     }
 
     pub fn machine(&self) -> &Machine {
@@ -98,15 +106,24 @@ impl Device {
 
     /// Waits for all work, and reports any failure of it as happening "while `action`".
     pub fn synchronize(&self, action: &str) -> Result<()> {
-        let stream = self.stream()?;
-        self.call(action, |_| stream.synchronize())
+        for stream in [self.stream(Stream::Side)?, self.stream(Stream::Main)?] {
+            self.call(action, |_| stream.synchronize())?;
+        }
+        Ok(())
     }
 
-    /// Marks the present end of the stream.
+    /// Marks the present end of the main stream.
     pub(crate) fn record_event(&self) -> Result<Event> {
-        let stream = self.stream()?;
+        let stream = self.stream(Stream::Main)?;
         let event = self.call("recording an event", |_| stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT)))?;
         Ok(Event { device: self.clone(), event })
+    }
+
+    /// Makes later work on `waiting` wait for what `awaited` has been given so far.
+    pub(crate) fn order(&self, awaited: Stream, waiting: Stream) -> Result<()> {
+        let awaited = self.stream(awaited)?;
+        let waiting = self.stream(waiting)?;
+        self.call("ordering its work", |_| waiting.join(awaited))
     }
 
     /// About what may still be allocated, within the card and the limit. Other programs allocate too, Windows reports a
@@ -138,12 +155,21 @@ impl Device {
     }
 
     pub(crate) fn context(&self) -> Result<&CudaContext> {
-        Ok(self.stream()?.context())
+        Ok(self.stream(Stream::Main)?.context())
     }
 
     /// Calls the driver with this card current on the thread.
     pub(crate) fn call<T>(&self, action: &str, call: impl FnOnce(CUstream) -> Result<T, DriverError>) -> Result<T> {
-        let stream = self.stream()?;
+        self.call_on(Stream::Main, action, call)
+    }
+
+    pub(crate) fn call_on<T>(
+        &self,
+        stream: Stream,
+        action: &str,
+        call: impl FnOnce(CUstream) -> Result<T, DriverError>,
+    ) -> Result<T> {
+        let stream = self.stream(stream)?;
         let result = stream.context().bind_to_thread().and_then(|()| call(stream.cu_stream()));
         result.map_err(|error| explain(self.machine(), action, error))
     }

@@ -1,5 +1,6 @@
 //! PTX compiled by the driver for one card and one set of features, and the kernels in it.
 
+use crate::device::Stream;
 use crate::error::Failure;
 use crate::machine::OLDEST_CUDA_FOR_LIBRARIES;
 use crate::{Device, Ptx, Result};
@@ -195,14 +196,14 @@ impl Kernel {
     ///
     /// # Safety
     /// The kernel must take one `A` by value. With that and the module's `params` it must stay inside live buffers.
-    pub unsafe fn launch<A: Copy>(&self, blocks: u32, threads: u32, argument: &A) -> Result<()> {
+    pub unsafe fn launch<A: Copy>(&self, stream: Stream, blocks: u32, threads: u32, argument: &A) -> Result<()> {
         let device = &self.module.0.device;
         let mut arguments = [(&raw const *argument).cast_mut().cast()];
         // SAFETY: the caller's promise. The driver copies the argument before it returns.
         let launch = |stream| unsafe {
             result::launch_kernel(self.handle, (blocks, 1, 1), (threads, 1, 1), 0, stream, &mut arguments)
         };
-        device.call(&self.action, launch)?;
+        device.call_on(stream, &self.action, launch)?;
         device.launched(&self.action)
     }
 }

@@ -62,7 +62,7 @@ fn a_kernel_sees_its_features_parameters_and_argument() {
     Module::set_params(&device, [&module], &2u64).unwrap();
     let start = device.record_event().unwrap();
     // SAFETY: it stores one number, inside the buffer.
-    unsafe { kernel.launch(1, 1, &(buffer.address() + 8)) }.unwrap();
+    unsafe { kernel.launch(crate::device::Stream::Main, 1, 1, &(buffer.address() + 8)) }.unwrap();
     buffer.zero(16..24).unwrap();
     let end = device.record_event().unwrap();
     let mut readback = Readback::<u64>::new(&device).unwrap();

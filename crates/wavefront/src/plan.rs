@@ -22,6 +22,7 @@ pub enum Stage {
     ShadeAmbientOcclusion,
     Occlude,
     Attenuate,
+    CloseShadows,
     Resolve,
     GatherLayers,
     ResolveLayers,
@@ -51,6 +52,7 @@ impl Stage {
             Self::ShadeAmbientOcclusion => "shade_ambient_occlusion",
             Self::Occlude => "occlude",
             Self::Attenuate => "attenuate",
+            Self::CloseShadows => "close_shadows",
             Self::Resolve => "resolve",
             Self::GatherLayers => "gather_layers",
             Self::ResolveLayers => "resolve_layers",
@@ -78,6 +80,15 @@ impl Stage {
 
     pub fn traces_rays(self) -> bool {
         matches!(self, Self::Trace | Self::IntersectSubsurface | Self::Occlude | Self::Attenuate)
+    }
+
+    pub fn is_for_shadows(self) -> bool {
+        matches!(self, Self::Occlude | Self::Attenuate | Self::Splat | Self::CloseShadows)
+    }
+
+    /// Whether it may run beside the last round's stages for shadows: it touches neither their rays nor their samples.
+    pub fn is_apart_from_shadows(self) -> bool {
+        matches!(self, Self::Advance | Self::Generate | Self::Trace | Self::Sort)
     }
 }
 
@@ -147,7 +158,7 @@ impl Plan {
     fn camera_round(&self, view: &View) -> Vec<Stage> {
         let mut round = vec![Stage::Generate, Stage::Trace];
         if view.integrator.quantity != Quantity::Radiance {
-            round.extend([Stage::ShadeAmbientOcclusion, Stage::Occlude]);
+            round.extend([Stage::ShadeAmbientOcclusion, Stage::Occlude, Stage::CloseShadows]);
             return round;
         }
         if view.integrator.volumes && self.has(Features::SUBSURFACE) {
@@ -160,12 +171,14 @@ impl Plan {
             round.extend(self.shading(view, SCATTERING | Features::SKY_HITS, |queue| Stage::Shade { queue }));
         }
         round.extend(self.shadow_stages());
+        round.push(Stage::CloseShadows);
         round
     }
 
     fn light_round(&self, view: &View) -> Vec<Stage> {
         let shading = self.shading(view, SCATTERING, |queue| Stage::ShadeLightPath { queue });
-        [&[Stage::Emit, Stage::Trace], &shading[..], self.shadow_stages(), &[Stage::Splat]].concat()
+        [&[Stage::Emit, Stage::Trace], &shading[..], self.shadow_stages(), &[Stage::Splat, Stage::CloseShadows]]
+            .concat()
     }
 
     /// From the hits to the shading of each queue that holds any of these `events`.

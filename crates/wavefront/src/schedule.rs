@@ -87,7 +87,7 @@ fn run_rounds<L: Launcher>(launcher: &mut L, mut wave: Wave, round: &[Stage]) ->
                 continue;
             }
             wave.queue = stage.queue().unwrap_or(0);
-            launcher.launch(stage, &wave, most_items)?;
+            launcher.launch(stage, &wave, if stage == Stage::CloseShadows { 1 } else { most_items })?;
             if stage == Stage::Connect {
                 // Each path may now have two shadow rays.
                 most_items *= 2;

@@ -11,22 +11,19 @@ use whitecap_shading::transport::guiding::Guidable;
 use whitecap_shading::transport::{FilmSample, MediumScatterer, Path, Shadow, SurfaceScatterer};
 use whitecap_shading::{Features, NONE, Scene};
 
-/// One thread: closes the last round's queues, and makes room for as many new paths as have ended.
+/// One thread: closes the last round's queues of paths, and makes room for as many new paths as have ended.
 #[inline(always)]
 pub fn advance(wave: &Wave) {
     add_to_total(wave, Count::ClosestHitRays, wave.counter(Count::Live).get());
-    add_to_total(wave, Count::ShadowRays, wave.counter(Count::Shadows).get());
     let survivors = wave.counter(Count::Survivors).get();
     let started = wave.counter(Count::Started).get();
     let fresh = (wave.capacity - survivors).min(wave.paths_to_start() - started);
     wave.counter(Count::Live).set(survivors + fresh);
     wave.counter(Count::Fresh).set(fresh);
     wave.counter(Count::Started).set(started + fresh);
-    for count in [Count::Survivors, Count::Shadows, Count::Unblocked, Count::Connections] {
+    for count in [Count::Survivors, Count::Connections, Count::PathCursor] {
         wave.counter(count).set(0);
     }
-    wave.counter(Count::PathCursor).set(0);
-    wave.counter(Count::ShadowCursor).set(0);
     for queue in 0..wave.queue_count {
         wave.queue_counter(queue).set(0);
     }
@@ -262,6 +259,15 @@ pub fn attenuate(scene: Scene, wave: &Wave, tracer: &impl Tracer, nth: u32) {
     let radiance = shadow.attenuated(scene, tracer, entry & MEETS_NOTHING != 0);
     if radiance != Spectrum::ZERO {
         wave.add_radiance(sample, radiance);
+    }
+}
+
+/// One thread. It is apart from `advance`, so that the next round need not wait for this one's shadow rays.
+#[inline(always)]
+pub fn close_shadows(wave: &Wave) {
+    add_to_total(wave, Count::ShadowRays, wave.counter(Count::Shadows).get());
+    for count in [Count::Shadows, Count::Unblocked, Count::ShadowCursor] {
+        wave.counter(count).set(0);
     }
 }
 

@@ -62,7 +62,9 @@ pub(crate) fn develop(frame: &Frame, backend: &str, statistics: &Statistics, sum
     let film = &frame.view.film;
     let header = header(frame, backend, statistics);
     let mut image = Image { resolution: film.resolution, window: window(film), channels: Vec::new(), header };
-    image.set_triple(channels::COLOUR, precision(frame), &sums.means());
+    for (name, means) in channels::COLOUR.into_iter().zip(sums.mean_channels()) {
+        image.set_channel(name, precision(frame), means);
+    }
     if statistics.noise.is_some() {
         image.set_channel(channels::SAMPLES, Precision::Float, sums.counts());
     }

@@ -82,7 +82,7 @@ pub fn register_limit(stage: Stage, features: Features) -> Option<u32> {
 
 pub fn module_of(stage: Stage) -> Ptx<'static> {
     match stage {
-        Stage::Advance | Stage::Generate | Stage::Sort | Stage::Resolve => Ptx::FILM,
+        Stage::Advance | Stage::Generate | Stage::Sort | Stage::CloseShadows | Stage::Resolve => Ptx::FILM,
         Stage::MeasureNoise | Stage::Learn | Stage::BuildGuide => Ptx::FILM,
         Stage::Trace | Stage::Occlude => Ptx::TRACE,
         Stage::IntersectSubsurface | Stage::SampleMedium | Stage::Attenuate => Ptx::MEDIUM,

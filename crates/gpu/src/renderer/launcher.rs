@@ -1,9 +1,13 @@
-//! Queues stages on the card's stream, a few rounds ahead of the counts that come back.
+//! Queues stages on the card, a few rounds ahead of the counts that come back.
+//!
+//! A launch ends with a few slow rays on a card that is nearly idle. So a round's shadow rays go on a stream of their own,
+//! beside the tracing of the next round.
 
 use super::kernels::THREADS_PER_BLOCK;
 use super::programs::Programs;
 use super::resident::Resident;
 use super::storage::{ROUNDS_AHEAD, Storage};
+use crate::device::Stream;
 use crate::{Device, Event, GpuError, Result};
 use whitecap_shading::scene::SceneData;
 use whitecap_shading::view::View;
@@ -20,6 +24,9 @@ pub struct GpuLauncher<'a> {
     /// Rounds begun in this batch, and the address of the first one's paths.
     rounds: usize,
     even_paths: u64,
+    /// That of the last launch, and whether the side stream has work that the main one has not waited for.
+    stream: Stream,
+    has_side_work: bool,
     /// If stages are timed: the end of each, after the start of the first.
     marks: Option<Vec<(&'static str, Event)>>,
 }
@@ -38,7 +45,17 @@ impl<'a> GpuLauncher<'a> {
         // SAFETY: it is only copied to the card.
         let scene = unsafe { resident.scene.on_card(view) };
         let marks = if timed { Some(vec![("", device.record_event()?)]) } else { None };
-        Ok(Self { device, programs: &resident.programs, storage, scene, rounds: 0, even_paths: 0, marks })
+        Ok(Self {
+            device,
+            programs: &resident.programs,
+            storage,
+            scene,
+            rounds: 0,
+            even_paths: 0,
+            stream: Stream::Main,
+            has_side_work: false,
+            marks,
+        })
     }
 
     /// Once the stream is idle.
@@ -47,6 +64,25 @@ impl<'a> GpuLauncher<'a> {
             report.add_time(pair[1].0, pair[1].1.since(&pair[0].1)?);
         }
         Ok(())
+    }
+
+    /// Moves to the stream for `stage`, and has that wait for what the stage needs.
+    fn choose_stream(&mut self, stage: Stage) -> Result<()> {
+        // An OptiX pipeline runs one launch at a time, and a stage that is timed must have the card to itself.
+        let overlaps = self.programs.optix().is_none() && self.marks.is_none();
+        let stream = if overlaps && stage.is_for_shadows() { Stream::Side } else { Stream::Main };
+        if stream == Stream::Side && self.stream == Stream::Main {
+            self.device.order(Stream::Main, Stream::Side)?;
+            self.has_side_work = true;
+        } else if stream == Stream::Main && !stage.is_apart_from_shadows() {
+            self.join_side_work()?;
+        }
+        self.stream = stream;
+        Ok(())
+    }
+
+    fn join_side_work(&mut self) -> Result<()> {
+        if std::mem::take(&mut self.has_side_work) { self.device.order(Stream::Side, Stream::Main) } else { Ok(()) }
     }
 
     fn counters(&self, wave: &Wave) -> usize {
@@ -71,6 +107,7 @@ impl Launcher for GpuLauncher<'_> {
     }
 
     fn launch(&mut self, stage: Stage, wave: &Wave, items: u32) -> Result<()> {
+        self.choose_stream(stage)?;
         if let Some((tracer, program)) = self.programs.optix_program(stage) {
             let size = size_of::<OptixParameters>();
             let is_odd = wave.paths.address() != self.even_paths;
@@ -83,7 +120,7 @@ impl Launcher for GpuLauncher<'_> {
             let items_per_block = if matches!(stage, Stage::Trace | Stage::Occlude) { 8 } else { THREADS_PER_BLOCK };
             let blocks = stage_kernel.blocks.min(items.div_ceil(items_per_block));
             // SAFETY: every kernel takes a wave. This one lies in `storage`, and was laid out for the module's scene.
-            unsafe { stage_kernel.kernel.launch(blocks, THREADS_PER_BLOCK, wave) }?;
+            unsafe { stage_kernel.kernel.launch(self.stream, blocks, THREADS_PER_BLOCK, wave) }?;
         }
         if let Some(marks) = &mut self.marks {
             marks.push((stage.name(), self.device.record_event()?));
@@ -101,6 +138,7 @@ impl Launcher for GpuLauncher<'_> {
     }
 
     fn final_counts(&mut self, wave: &Wave) -> Result<Counts> {
+        self.join_side_work()?;
         Ok(self.storage.state.read(self.counters(wave), 1)?[0])
     }
 }
