@@ -61,8 +61,8 @@ fn trace_queue<const SHADOWS: bool>(scene: Scene, wave: &Wave) {
     // A short queue takes as long as its slowest ray, which is quicker in a warp with few others.
     let warps = first_thread_and_count().1 / warp::LANES;
     let reserved_rays = (count / warps + 1).min(MOST_RESERVED_RAYS);
-    // Where two shapes are as near as each other, the order of their tests decides between them.
-    let steals = SHADOWS || !scene.has(Features::SHAPES);
+    // Alpha tests leave no registers for it, and of two shapes that are as near, the one that is tested first is hit.
+    let steals = !scene.has(Features::ALPHA) && (SHADOWS || !scene.has(Features::SHAPES));
     let mut stack = Stack::default();
     let mut lane = Lane::idle(if SHADOWS { Goal::AnyHit } else { Goal::ClosestHit });
     let mut teams = Teams::NONE;

@@ -2,6 +2,7 @@
 
 use super::mapping::Coordinates;
 use crate::math::{clamp, floor, lerp, log2, smooth_step, to_i32, to_u32};
+use core::hint::select_unpredictable;
 use glam::{Vec3, vec3};
 
 /// Perlin's permutation, which fixes the patterns that scenes were made with.
@@ -41,12 +42,11 @@ pub fn noise(point: Vec3) -> f32 {
 /// The product of `offset` with a direction to an edge of a cube. Four of the twelve are repeated, in pbrt's order.
 #[inline(always)]
 fn slope(hash: i32, offset: Vec3) -> f32 {
-    let (first, second) = match hash >> 1 & 7 {
-        0 | 1 | 6 => (offset.x, offset.y),
-        2 | 3 => (offset.x, offset.z),
-        _ => (offset.y, offset.z),
-    };
-    (if hash & 1 == 0 { first } else { -first }) + if hash & 2 == 0 { second } else { -second }
+    let is_among = |pairs: u32| pairs >> (hash >> 1 & 7) & 1 == 1;
+    let first = select_unpredictable(is_among(0b0100_1111), offset.x.to_bits(), offset.y.to_bits());
+    let second = select_unpredictable(is_among(0b0100_0011), offset.y.to_bits(), offset.z.to_bits());
+    let signed = |bits: u32, sign: i32| f32::from_bits(bits ^ sign.cast_unsigned() << 31);
+    signed(first, hash) + signed(second, hash >> 1)
 }
 
 /// A sum of noise at doubling frequencies.
