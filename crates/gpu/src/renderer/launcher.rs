@@ -85,6 +85,22 @@ impl<'a> GpuLauncher<'a> {
         if std::mem::take(&mut self.has_side_work) { self.device.order(Stream::Side, Stream::Main) } else { Ok(()) }
     }
 
+    /// For a kernel of which the card runs `at_once`.
+    fn blocks(&self, stage: Stage, at_once: u32, items: u32) -> u32 {
+        /// The tracer spreads a short queue over many warps.
+        const FEWEST_RAYS_PER_BLOCK: u32 = 8;
+        /// Other kernels give each block an equal share, and some finish sooner than others.
+        const BLOCKS_IN_TURN: u32 = 8;
+        match stage {
+            // The other half of the card is for the next round's paths.
+            Stage::Occlude if self.stream == Stream::Side => {
+                at_once.div_ceil(2).min(items.div_ceil(FEWEST_RAYS_PER_BLOCK))
+            }
+            Stage::Trace | Stage::Occlude => at_once.min(items.div_ceil(FEWEST_RAYS_PER_BLOCK)),
+            _ => (BLOCKS_IN_TURN * at_once).min(items.div_ceil(THREADS_PER_BLOCK)),
+        }
+    }
+
     fn counters(&self, wave: &Wave) -> usize {
         self.storage.offset(wave.counters.address(0))
     }
@@ -116,9 +132,7 @@ impl Launcher for GpuLauncher<'_> {
             unsafe { tracer.launch(program, parameters, size, items) }?;
         } else {
             let stage_kernel = self.programs.kernels.of(stage);
-            // The tracer spreads a short queue over many warps.
-            let items_per_block = if matches!(stage, Stage::Trace | Stage::Occlude) { 8 } else { THREADS_PER_BLOCK };
-            let blocks = stage_kernel.blocks.min(items.div_ceil(items_per_block));
+            let blocks = self.blocks(stage, stage_kernel.blocks, items);
             // SAFETY: every kernel takes a wave. This one lies in `storage`, and was laid out for the module's scene.
             unsafe { stage_kernel.kernel.launch(self.stream, blocks, THREADS_PER_BLOCK, wave) }?;
         }
