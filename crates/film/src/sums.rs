@@ -32,7 +32,10 @@ impl Sums<'_> {
 
     /// The same, channel by channel.
     pub fn mean_channels(&self) -> [Vec<f32>; 3] {
-        let means = self.values.par_chunks_exact(Self::values_per_pixel(self.buckets)).map(mean);
+        /// Fewer take less time than waking a thread.
+        const PIXELS_PER_THREAD: usize = 1 << 16;
+        let pixels = self.values.par_chunks_exact(Self::values_per_pixel(self.buckets));
+        let means = pixels.with_min_len(PIXELS_PER_THREAD).map(mean);
         let (reds, (greens, blues)) = means.map(|mean| (mean.x as f32, (mean.y as f32, mean.z as f32))).unzip();
         [reds, greens, blues]
     }
