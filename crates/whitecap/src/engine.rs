@@ -7,7 +7,7 @@ use whitecap_shading::scene::FlatScene;
 use whitecap_shading::view::View;
 use whitecap_wavefront::backend::{self, BackendError};
 
-/// More than OptiX's denoiser takes for its largest window.
+/// Room for OptiX's denoiser, which takes smaller windows if memory is short.
 const DENOISER_BYTES: u64 = 2 << 30;
 
 pub(crate) struct Engine {
