@@ -4,7 +4,7 @@ pub mod builtin;
 pub mod oidn;
 mod transparent;
 
-use crate::image::{lit_quantile, map_pixels, surroundings};
+use crate::image::{lit_quantile, surroundings};
 use crate::{Image, channels, display};
 use glam::{UVec2, Vec3};
 use rayon::prelude::*;
@@ -49,12 +49,12 @@ fn variances_of_means(image: &Image) -> Option<Vec<Vec3>> {
     Some(variances.into_par_iter().zip(image.sample_counts()?).map(|(variance, count)| variance / count).collect())
 }
 
-/// The pixels above `limit` that belong to a lamp. Unlike a firefly, a lamp has an inside.
-fn find_lamps(size: UVec2, brightness: &[f32], limit: f32) -> Vec<bool> {
+/// The indices of the pixels above `limit` that belong to a lamp. Unlike a firefly, a lamp has an inside.
+fn find_lamps(size: UVec2, brightness: &[f32], limit: f32) -> Vec<usize> {
     let is_bright = |index: &usize| brightness[*index] > limit;
-    let bright_pixels = |x, y| surroundings(size, x, y, 1).filter(is_bright).count();
-    let has_inside = |index: usize| bright_pixels(index % size.x as usize, index / size.x as usize) >= 5;
-    map_pixels(size, |x, y| is_bright(&(y * size.x as usize + x)) && surroundings(size, x, y, 2).any(has_inside))
+    let around = |index: usize, radius| surroundings(size, index % size.x as usize, index / size.x as usize, radius);
+    let is_inside = |index: usize| around(index, 1).filter(is_bright).count() >= 5;
+    (0..brightness.len()).into_par_iter().filter(is_bright).filter(|&index| around(index, 2).any(is_inside)).collect()
 }
 
 /// The image's colours after `denoise`, which may be run twice.
@@ -84,14 +84,13 @@ impl Noisy {
     ) -> Result<Vec<Vec3>, E> {
         let mut colours = denoise(&self)?;
         let brightness: Vec<_> = self.colours.par_iter().map(|colour| colour.max_element()).collect();
-        let limit = 8.0
-            * lit_quantile(brightness.iter().copied().step_by(1 + brightness.len() / QUANTILE_PIXELS), 0.9)
-                .unwrap_or(0.0);
+        let spaced_out = brightness.iter().copied().step_by(1 + brightness.len() / QUANTILE_PIXELS);
+        let limit = 8.0 * lit_quantile(spaced_out, 0.9).unwrap_or(0.0);
         let lamps = find_lamps(self.size, &brightness, limit);
-        if !lamps.contains(&true) {
+        if lamps.is_empty() {
             return Ok(colours);
         }
-        for index in (0..lamps.len()).filter(|&index| lamps[index]) {
+        for &index in &lamps {
             if let Some(variances) = &mut self.variances {
                 // The networks also misjudge a lamp's own brightness, which is known better than that.
                 let margin = 2.0 * std::mem::take(&mut variances[index]).map(f32::sqrt);
@@ -99,17 +98,18 @@ impl Noisy {
             }
             self.colours[index] *= limit / brightness[index];
         }
-        let mut surroundings = denoise(&self)?;
-        for index in (0..lamps.len()).filter(|&index| lamps[index]) {
-            surroundings[index] = colours[index];
+        let mut without_halos = denoise(&self)?;
+        for index in lamps {
+            without_halos[index] = colours[index];
         }
-        Ok(surroundings)
+        Ok(without_halos)
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::image::map_pixels;
 
     #[test]
     fn a_lamp_keeps_its_brightness_and_leaves_no_halo() {
