@@ -221,3 +221,11 @@ fn expand(packed: Vec<u8>) -> Result<Vec<u8>, String> {
     }
     Ok(bytes)
 }
+
+#[test]
+fn a_file_of_several_pieces_has_the_hash_of_one_checksum() {
+    let bytes: Vec<u8> = (0..9_000_001u32).map(|index| (index % 251) as u8).collect();
+    let mut whole = flate2::Crc::new();
+    whole.update(&bytes);
+    assert_eq!(hash(&bytes), scramble(u64::from(whole.sum()) << 32 ^ bytes.len() as u64));
+}
